@@ -1,0 +1,88 @@
+"""What every benchmark shares: options, clean instance copies, resumable results, paired ratios."""
+
+import argparse
+import csv
+import json
+import lzma
+import re
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Record = dict[str, Any]
+
+
+def options(description: str | None, *peers: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--corpus", type=Path, help="folder with index.tsv and lists/")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parent / "out")
+    parser.add_argument("--quick", action="store_true", help="one seed and fewer instances")
+    for peer in peers:
+        parser.add_argument(f"--{peer}", help=f"path of the {peer} executable")
+    return parser
+
+
+def corpus_index(corpus: Path) -> dict[Path, dict[str, str]]:
+    with (corpus / "index.tsv").open() as table:
+        return {corpus / row["file"]: row for row in csv.DictReader(table, delimiter="\t")}
+
+
+def listed(corpus: Path, name: str) -> list[Path]:
+    return [corpus / line for line in (corpus / "lists" / name).read_text().split()]
+
+
+def plain_copy(path: Path, out: Path) -> Path:
+    """A copy that every peer can read: not compressed, no comments, no SATLIB trailer."""
+    copy = out / "plain" / path.parent.name / path.name.removesuffix(".xz")
+    if not copy.exists():
+        text = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(re.sub(rb"(?m)^c.*\n", b"", text).split(b"%")[0])
+    return copy
+
+
+class Results:
+    """Measurements kept a line each, so that an interrupted benchmark carries on."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        self.path = path
+        self.known: dict[str, Record] = dict(map(json.loads, path.read_text().splitlines()))
+
+    def get(self, key: str, measure: Callable[..., Record], *args: Any, **more: Any) -> Record:
+        if key not in self.known:
+            self.known[key] = measure(*args, **more)
+            with self.path.open("a") as file:
+                file.write(json.dumps([key, self.known[key]]) + "\n")
+        return self.known[key]
+
+
+def time_process(command: list[Any], limit: float) -> Record:
+    """Whole-process wall time and the answer printed."""
+    start = time.perf_counter()
+    try:
+        output = subprocess.run(list(map(str, command)), capture_output=True, timeout=limit).stdout
+    except subprocess.TimeoutExpired:
+        output = b""
+    seconds = min(time.perf_counter() - start, limit)
+    # UBCSAT prints no `s` line.
+    found = re.search(rb"(?m)^s (UNSAT|SAT)ISFIABLE|^# Solution found", output)
+    return {"seconds": seconds, "status": (found[1] or b"SAT").decode() if found else "UNKNOWN"}
+
+
+def ratio(baseline: ArrayLike, ours: ArrayLike) -> str:
+    """Ratio of totals, with a 95% interval from resampling the paired instances."""
+    above, below = np.asarray(baseline), np.asarray(ours)
+    draws = np.random.default_rng(0).integers(len(above), size=(4000, len(above)))
+    low, high = np.percentile(above[draws].sum(1) / below[draws].sum(1), [2.5, 97.5])
+    return f"{above.sum() / below.sum():.2f}x ({low:.2f} to {high:.2f})"
+
+
+def geometric_mean(values: ArrayLike) -> float:
+    return float(np.exp(np.log(values).mean()))

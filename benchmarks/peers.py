@@ -1,0 +1,22 @@
+"""How each peer solver is called."""
+
+from pathlib import Path
+
+from common import Record, time_process
+
+LIMIT = 10.0
+COMPLETE = ("kissat", "cadical")
+ARGUMENTS = {
+    "kissat": "-q --seed={seed} {file}",
+    "cadical": "-q --seed={seed} {file}",
+    "probsat": "-a {file} {seed}",
+    "yalsat": "{file} {seed}",
+    "ubcsat": "-alg saps -i {file} -seed {seed} -cutoff max -solve -r out null -r stats null",
+}
+
+
+def run_peer(name: str, program: str, file: Path, seed: int, status: str = "?") -> Record:
+    if status == "UNSAT" and name not in COMPLETE:
+        return {"seconds": LIMIT, "status": "UNKNOWN"}  # local search cannot refute
+    arguments = [word.format(file=file, seed=seed) for word in ARGUMENTS[name].split()]
+    return time_process([program, *arguments], LIMIT)

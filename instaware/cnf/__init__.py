@@ -1,0 +1,1 @@
+"""Formulas as flat arrays: reading, propagation and the answer check."""

@@ -1,0 +1,157 @@
+"""DIMACS CNF as people save it. What could mean two formulas is refused, with the cause."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator
+from typing import NoReturn
+
+from xopen import xopen
+
+from instaware.cnf.formula import MAX_CLAUSES, MAX_LITERALS, MAX_VARIABLES, Formula
+from instaware.cnf.scanner import Scanner
+from instaware.deadline import Deadline
+from instaware.errors import FormatError, InstawareError
+
+MAX_BYTES = 32 * 2**30
+CHUNK = 2**18
+LONGEST_HEADER = 1000
+OTHER_FORMATS = {
+    "WCNF (MaxSAT)": rb"p\s+wcnf\b|h\s+-?\d",
+    "QDIMACS (QBF)": rb"[ae]\s+\d",
+    "XOR-extended DIMACS": rb"x\s*-?\d|p\s+xnf\b",
+}
+
+
+def read_dimacs(
+    path: str | os.PathLike[str], relaxed: bool = False, deadline: Deadline | None = None
+) -> Formula:
+    """Reads a plain, gz, bz2 or xz file; "-" is standard input."""
+    path = os.fspath(path)
+    reader = _Reader("<stdin>" if path == "-" else path)
+    for chunk in _ascii(_chunks(path, reader.name)):
+        if deadline:
+            deadline.check()
+        reader.feed(chunk)
+    return reader.finish(relaxed)
+
+
+def _chunks(path: str, name: str) -> Iterator[bytes]:
+    try:
+        # Given a descriptor, which has no name, xopen goes by the content.
+        descriptor = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY)
+        with open(descriptor, "rb") as raw, xopen(raw, "rb", threads=0) as file:
+            while chunk := file.read(CHUNK):
+                yield chunk
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has its own exception classes
+        cause = getattr(error, "strerror", None) or f"damaged compressed data: {error}"
+        raise InstawareError(f"{name}: {cause}") from None
+
+
+def _ascii(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Drops a byte-order mark, and the zero bytes of the UTF-16 that PowerShell's `>` writes."""
+    first = next(chunks, b"")
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        decode = codecs.getincrementaldecoder("utf-16")("replace").decode
+        yield decode(first).encode()
+        yield from (decode(chunk).encode() for chunk in chunks)
+    else:
+        yield first.removeprefix(codecs.BOM_UTF8)
+        yield from chunks
+
+
+class _Reader:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.scanner = Scanner()
+        self.header: tuple[int, int] | None = None
+        self.trailer: Scanner | None = None  # takes over after SATLIB's `%`
+        self.carried = b""
+        self.size = 0
+
+    def fail(self, cause: str, line: int = 0) -> NoReturn:
+        raise FormatError(f"{self.name}:{line or self.scanner.line}: {cause}")
+
+    def feed(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        text, position = self.carried + chunk, 0
+        while (position := (self.trailer or self.scanner).feed(text, position)) < len(text):
+            rest = text[position : position + LONGEST_HEADER]
+            line = rest.splitlines()[0]
+            if line == rest and len(rest) < LONGEST_HEADER:
+                break  # the line goes on in the next chunk
+            position += self.read_word(line)
+        self.carried = text[position:]
+        if self.trailer and self.trailer.literals:
+            self.fail("'%' ends the formula, but more clauses follow it")
+        for what, count, limit in (
+            ("bytes", self.size, MAX_BYTES),
+            ("clauses", len((self.trailer or self.scanner).starts) - 1, MAX_CLAUSES),
+            ("literals", len(self.scanner.literals), MAX_LITERALS),
+        ):
+            if count > limit:
+                self.fail(f"the formula is past the limit of {limit:,} {what}")
+
+    def read_word(self, line: bytes) -> int:
+        """Handles what the scanner could not, and returns how many bytes that took."""
+        word = line.split()[0]
+        if word in (b"%", b"\x1a"):  # 0x1a is DOS's end of file
+            self.trailer = self.trailer or Scanner()
+            return 1
+        for name, pattern in OTHER_FORMATS.items():
+            if re.match(pattern, line):
+                self.fail(f"this is {name}; only plain CNF is supported")
+        if word == b"p":
+            return self.read_header(line)
+        shown = repr(word[:30].decode(errors="replace"))
+        if re.fullmatch(rb"-?0*[1-9]\d*", word):
+            self.fail(f"literal {shown} is past the limit of {MAX_VARIABLES:,} variables")
+        self.fail(f"expected a literal but found {shown}; is this a DIMACS CNF file?")
+
+    def read_header(self, line: bytes) -> int:
+        found = re.match(rb"p\s+cnf\s+(\d+)\s+(\d+)(?=\s|$)", line, re.IGNORECASE)
+        if not found:
+            self.fail("the header must read 'p cnf VARIABLES CLAUSES'")
+        if self.header or self.scanner.literals or len(self.scanner.starts) > 1:
+            self.fail("a header after the start of the formula; were two files joined?")
+        variables, clauses = self.header = int(found[1]), int(found[2])
+        if variables > MAX_VARIABLES:
+            self.fail(f"{variables} variables are past the limit of {MAX_VARIABLES:,}")
+        if clauses > MAX_CLAUSES:
+            self.fail(f"{clauses} clauses are past the limit of {MAX_CLAUSES:,}")
+        rest = line[found.end() :].split()
+        if rest and not rest[0].startswith(b"c") and b"0" not in rest:
+            self.fail("the header has more than two numbers; is this WCNF (MaxSAT)?")
+        return found.end()
+
+    def finish(self, relaxed: bool) -> Formula:
+        scanner, warnings = self.scanner, []
+        last_line = max(1, scanner.line - (not self.carried))
+        self.feed(b"\n")
+        literals, starts = scanner.literals, scanner.starts
+        variables, declared = self.header or (0, 0)
+        if len(literals) > starts[-1]:
+            if len(starts) != declared:
+                self.fail("the last clause has no closing 0; is the file cut short?", last_line)
+            warnings.append("the last clause has no closing 0")
+            starts.append(len(literals))
+        clauses = len(starts) - 1
+        counts = f"the header declares {declared} clauses but the file has {clauses}"
+        if clauses > declared and scanner.empty_line:
+            self.fail(
+                "a lone 0 that no header counts: remove it, or count it as an empty clause",
+                scanner.empty_line,
+            )
+        if not self.header:
+            if not clauses:
+                self.fail("no header and no clauses", last_line)
+            warnings.append("there is no 'p cnf' header")
+        elif clauses < declared and not relaxed:
+            self.fail(f"{counts}; it may be cut short (--relaxed accepts it)", last_line)
+        elif clauses != declared:
+            warnings.append(counts)
+        if self.header and scanner.highest > variables:
+            warnings.append(f"the header declares {variables} variables but uses {scanner.highest}")
+        return Formula(max(variables, scanner.highest), literals, starts, tuple(warnings))

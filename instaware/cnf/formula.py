@@ -1,0 +1,60 @@
+"""A CNF formula as two flat arrays."""
+
+import hashlib
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import SupportsIndex
+
+from instaware.errors import FormatError
+
+# Several times the largest competition instances, and small enough for 32-bit offsets.
+MAX_VARIABLES = 250_000_000
+MAX_CLAUSES = 1_000_000_000
+MAX_LITERALS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Clause `c` is `literals[starts[c]:starts[c + 1]]`. Kernels trust these arrays."""
+
+    variables: int
+    literals: array
+    starts: array
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def from_clauses(
+        cls, clauses: Iterable[Iterable[SupportsIndex]], variables: int = 0
+    ) -> "Formula":
+        literals, starts = array("i"), array("i", [0])
+        for number, clause in enumerate(clauses, 1):
+            try:
+                literals.extend(iter(clause))
+            except (TypeError, OverflowError) as error:
+                raise FormatError(f"clause {number} is not a list of literals: {error}") from None
+            starts.append(len(literals))
+        if 0 in literals:
+            raise FormatError("0 is not a literal; give clauses without DIMACS's closing 0")
+        variables = max(variables, max(map(abs, literals), default=0))
+        if variables > MAX_VARIABLES:
+            raise FormatError(f"variable {variables} is past the limit of {MAX_VARIABLES:,}")
+        return cls(variables, literals, starts)
+
+    @property
+    def clauses(self) -> int:
+        return len(self.starts) - 1
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return (self.literals[start:end].tolist() for start, end in pairwise(self.starts))
+
+    def digest(self) -> str:
+        """Names the clauses, whatever the file's name, comments, spacing or compression."""
+        digest = hashlib.sha256(self.starts)
+        digest.update(self.literals)
+        return digest.hexdigest()[:32]
+
+    def dimacs(self) -> str:
+        lines = (" ".join(map(str, [*clause, 0])) for clause in self)
+        return "\n".join([f"p cnf {self.variables} {self.clauses}", *lines, ""])

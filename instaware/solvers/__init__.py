@@ -1,0 +1,1 @@
+"""Search engines behind one interface. They know nothing of models."""
