@@ -11,7 +11,7 @@ kernels = [
         ".".join(path.with_suffix("").parts),
         [str(path)],
         # Without fused multiply-adds a seed gives the same run on every processor.
-        extra_compile_args=["-O3", "-g0", "-ffp-contract=off"],
+        extra_compile_args=["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off"],
     )
     for path in sorted(Path("instaware").rglob("*.py"))
     if "\nimport cython\n" in path.read_text(encoding="utf-8")

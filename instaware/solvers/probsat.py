@@ -40,6 +40,7 @@ class ProbSat(Walk):
         return [self.breaks[variable] for variable in range(1, self.index.variables + 1)]
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def search(self, work: cython.longlong, steps: cython.longlong) -> cython.void:
@@ -50,6 +51,7 @@ class ProbSat(Walk):
                 self.best, self.best_step = self.unsatisfied.size, self.steps
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def choose(self, clause: cython.int) -> cython.int:
@@ -69,6 +71,7 @@ class ProbSat(Walk):
         return literals[chosen]
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def flip(self, literal: cython.int) -> cython.void:
@@ -102,6 +105,7 @@ class ProbSat(Walk):
         self.work += 2 * (first[literal + 1] - first[literal] + first[1 - literal] - first[-literal])
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def flip_in_pairs(self, literal: cython.int) -> cython.int:
@@ -122,6 +126,7 @@ class ProbSat(Walk):
         return made
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def count(self) -> cython.void:

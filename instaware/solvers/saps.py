@@ -5,8 +5,9 @@ Nothing in a step grows with the formula:
 - Smoothing adds one number to every weight, so it only raises `offset`. A clause weighs
   `weight + offset`, and a variable scores `base + offset * count`.
 - Dividing all weights by 1000 only raises `unit`, which the thresholds are multiples of.
-- Only variables whose score fell below `bar` are listed and scanned. When very many tie for the
-  best score, as in a large formula's first descent, they wait in a pool and are drawn unscanned.
+- Only variables whose score fell below `bar` are listed and scanned. When very many improve, as
+  in a large formula's first descent, the bar is lowered until those run out; and when very many
+  tie for the best score, they wait in a pool and are drawn unscanned.
 """
 
 import cython
@@ -87,6 +88,7 @@ class Saps(Walk):
         return [w / self.unit for w in weights], [s / self.unit for s in scores]
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def search(self, work: cython.longlong, steps: cython.longlong) -> cython.void:
@@ -110,12 +112,14 @@ class Saps(Walk):
                 self.scale()
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def score(self, variable: cython.int) -> cython.double:
         return self.scores[variable].base + self.offset * self.scores[variable].count
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def rise(self, variable: cython.int, base: cython.double, count: cython.double) -> cython.void:
@@ -123,6 +127,7 @@ class Saps(Walk):
         self.scores[variable].count += count
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def fall(self, variable: cython.int, base: cython.double, count: cython.double) -> cython.void:
@@ -134,25 +139,32 @@ class Saps(Walk):
         self.candidate_count += new
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def fall_all(self, clause: cython.int, base: cython.double, count: cython.double) -> cython.int:
         at: cython.int
         start, end = self.index.starts[clause], self.index.starts[clause + 1]
-        for at in range(start, end):
-            self.fall(abs(self.index.literals[at]), base, count)
+        literals = self.index.literals + start
+        self.fall(abs(literals[0]), base, count)
+        self.fall(abs(literals[1]), base, count)
+        for at in range(2, end - start):
+            self.fall(abs(literals[at]), base, count)
         return end - start
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def set_weight(self, clause: cython.int, weight: cython.double) -> cython.void:
-        index = cython.cast(cython.p_int, self.index.pair_entries)
+        entries = self.index.pair_entries
         self.clauses[clause].weight = weight
         if self.index.starts[clause + 1] - self.index.starts[clause] == 2:
-            self.pair_weight[index[2 * clause]] = self.pair_weight[index[2 * clause + 1]] = weight
+            self.pair_weight[entries[2 * clause]] = weight
+            self.pair_weight[entries[2 * clause + 1]] = weight
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def best_improving(self) -> cython.int:
@@ -161,7 +173,7 @@ class Saps(Walk):
         while True:
             kept: cython.int = 0
             lowest: cython.double = 0
-            self.work += 2 * self.candidate_count
+            self.work += 4 * self.candidate_count
             for at in range(self.candidate_count):
                 variable = self.candidates[at]
                 score = self.score(variable)
@@ -171,26 +183,43 @@ class Saps(Walk):
                 kept += stays
                 lowest = min(lowest, score)
             self.candidate_count = kept
+            if not kept and not self.pooling and self.bar == IMPROVING * self.unit:
+                return 0
             if kept == 1 and not self.pooling:
                 return self.candidates[0]
             tied: cython.int = 0
             for at in range(kept):
                 self.picked[tied] = self.candidates[at]
                 tied += self.scanned[at] <= lowest + TIE * self.unit
-            if not self.pooling:
-                # Closing a pool rescans the unsatisfied clauses, so it must save more than that.
-                if tied < 16 or cython.cast(cython.double, tied) * kept < 64.0 * self.unsatisfied.size:
-                    return self.picked[random_below(self, tied)] if tied else 0
-                self.pooling, self.pool_level = True, lowest
-                self.bar = lowest + TIE * self.unit
-            elif tied and lowest < self.pool_level - TIE * self.unit:
-                return self.picked[random_below(self, tied)]
-            else:
+            if self.pooling and not (kept and lowest < self.pool_level - TIE * self.unit):
                 variable = self.draw_from_pool()
                 if variable:
                     return variable
+            elif not kept:
+                self.list_improving()
+            else:
+                if kept > 64 and not self.pooling:
+                    self.lower_bar(kept, tied, lowest)
+                return self.picked[random_below(self, tied)]
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def lower_bar(self, kept: cython.int, tied: cython.int, lowest: cython.double) -> cython.void:
+        """Shortens a long list, where that saves more than listing the rest again will cost."""
+        relisting: cython.double = 64.0 * self.unsatisfied.size
+        if tied >= 16 and 1.0 * tied * kept > relisting:
+            self.pooling, self.pool_level = True, lowest
+            self.bar = min(self.bar, lowest + TIE * self.unit)
+        elif 1.0 * kept * kept > relisting:
+            # The lowest of r samples leaves about one in r: aim at twice the root of the clauses.
+            samples: cython.double = 0
+            while samples * samples * relisting < 16.0 * kept * kept:
+                self.bar = min(self.bar, self.scanned[random_below(self, kept)] + TIE * self.unit)
+                samples += 1
+
+    @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def draw_from_pool(self) -> cython.int:
@@ -217,6 +246,7 @@ class Saps(Walk):
         return 0
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def list_improving(self) -> cython.void:
@@ -226,13 +256,14 @@ class Saps(Walk):
             self.work += 3 * self.fall_all(self.unsatisfied.members[at], 0, 0)
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def flip(self, variable: cython.int) -> cython.void:
         literal = -variable if self.truth[variable] else variable
         before = self.scores[variable]
         self.truth[literal], self.truth[-literal] = 1, 0
-        self.work += 30
+        self.work += 60
         if self.index.pairs:
             self.flip_in_pairs(literal)
         self.gain_true_literal(literal, variable)
@@ -242,6 +273,7 @@ class Saps(Walk):
         self.fall(variable, before.base, before.count)
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def flip_in_pairs(self, literal: cython.int) -> cython.void:
@@ -263,9 +295,10 @@ class Saps(Walk):
             else:
                 remove(cython.address(self.unsatisfied), self.index.pair_clause[at])
                 self.rise(abs(partner[at]), self.pair_weight[at], 1)
-        self.work += 2 * (first[literal + 1] - first[literal] + first[1 - literal] - first[-literal])
+        self.work += 3 * (first[literal + 1] - first[literal] + first[1 - literal] - first[-literal])
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def gain_true_literal(self, literal: cython.int, variable: cython.int) -> cython.void:
@@ -292,9 +325,10 @@ class Saps(Walk):
                 self.rise(abs(self.index.literals[inner]), weight, 1)
         for at in range(relieved):
             self.fall(clauses[picked[at]].critical ^ variable, clauses[picked[at]].weight, 1)
-        self.work += 2 * (end - start) + 3 * relieved
+        self.work += end - start + 5 * relieved + 15 * satisfied
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def lose_true_literal(self, literal: cython.int, variable: cython.int) -> cython.void:
@@ -315,10 +349,11 @@ class Saps(Walk):
             self.rise(clauses[picked[at]].critical, clauses[picked[at]].weight, 1)
         for at in range(broken):
             add(cython.address(self.unsatisfied), turned[at])
-            self.work += 4 * self.fall_all(turned[at], clauses[turned[at]].weight, 1)
-        self.work += 2 * (end - start) + 2 * strained
+            self.work += 5 * self.fall_all(turned[at], clauses[turned[at]].weight, 1)
+        self.work += end - start + 3 * strained
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def smooth(self) -> cython.void:
@@ -328,6 +363,7 @@ class Saps(Walk):
         self.total += added
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def scale(self) -> cython.void:
@@ -344,7 +380,7 @@ class Saps(Walk):
             self.set_weight(clause, self.clauses[clause].weight + added)
             touched += self.fall_all(clause, added, 0)
         self.total = total
-        self.work += 3 * touched
+        self.work += 4 * touched + 4 * cython.cast(cython.longlong, self.unsatisfied.size)
         # Dividing after the scaling is the same as before it. It only tightens the bar.
         if heaviest > HEAVIEST * self.unit:
             self.unit *= HEAVIEST
@@ -353,6 +389,7 @@ class Saps(Walk):
                 self.recompute()
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def recompute(self) -> cython.void:

@@ -1,0 +1,1 @@
+"""Instance features in three groups, cheapest first. docs/features.md defines each."""

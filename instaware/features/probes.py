@@ -1,0 +1,53 @@
+"""How short SAPS runs fare under contrasting settings."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from instaware.features.moments import variation
+from instaware.records import Features, Setting
+from instaware.solvers.engines import SAPS_DEFAULTS
+
+PROBES = {
+    "default": Setting("saps", SAPS_DEFAULTS),
+    "forgetful": Setting("saps", {"alpha": 1.25, "rho": 0.3, "psmooth": 0.08, "wp": 0.01}),
+    "gentle": Setting("saps", {"alpha": 1.06, "rho": 0.6, "psmooth": 0.04, "wp": 0.01}),
+    "stubborn": Setting("saps", {"alpha": 1.1, "rho": 0.95, "psmooth": 0.02, "wp": 0.01}),
+}
+
+
+def probe_cost(literals: int) -> float:
+    """Reference seconds for one probe."""
+    return min(max(200e-9 * literals, 0.001), 0.012)
+
+
+def probe_features(name: str, walk: Any, advance: Callable[[], object]) -> Features:
+    """Watches a new SAPS `walk`, which each call of `advance` takes through half a probe."""
+    advance()
+    steps, minima, depths, squares = walk.steps, walk.minima, walk.depth_sum, walk.depth_squares
+    early = depths / minima if minima else walk.unsatisfied_clauses
+    advance()
+    if walk.minima > minima:  # the second half alone, where the first descent is over
+        steps, minima = walk.steps - steps, walk.minima - minima
+        depths, squares = walk.depth_sum - depths, walk.depth_squares - squares
+    late = depths / minima if minima else walk.unsatisfied_clauses
+    best = min(walk.best, walk.unsatisfied_clauses)
+    return {
+        f"{name}_best": best,
+        f"{name}_depth": late,
+        f"{name}_depth_variation": variation(minima, depths, squares),
+        f"{name}_best_at": walk.best_step / max(walk.steps, 1),
+        f"{name}_improvement": math.log((early + 1) / (late + 1)),
+        f"{name}_stuck": minima / max(steps, 1),
+    }
+
+
+def contrasts(features: Features) -> Features:
+    """Differences between probes are small beside those between families, so they get their own
+    features: they say which way the parameters should move."""
+    base = features["default_depth"] + 1
+    return {"depth_per_clause": math.log(base / (features["clauses"] + 1))} | {
+        f"{name}_gain": math.log(base / (features[f"{name}_depth"] + 1))
+        for name in PROBES
+        if name != "default"
+    }

@@ -1,0 +1,61 @@
+"""What the model expects of one instance, in the terms that people and the schedule need."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from instaware.model.gaussian import Array, Belief
+from instaware.records import Run, Setting
+from instaware.selection.menu import Menu
+from instaware.selection.planner import DOUBT, Planner
+
+Z90 = 1.645  # standard deviations that hold 90% of a normal distribution
+
+
+@dataclass
+class Forecast:
+    menu: Menu
+    belief: Belief
+    noise: Array
+    pace: float
+    refuted_before: bool = False
+
+    def __post_init__(self) -> None:
+        self._planner = Planner(self.menu, self.belief, self.noise)
+        if self.refuted_before:
+            self._planner.solvable = DOUBT
+        self.solvable = self._planner.solvable
+
+    def planner(self, engines: Collection[str]) -> Planner:
+        self._planner.engines = engines
+        return self._planner
+
+    def log10_cost(self, settings: Iterable[Setting]) -> tuple[Array, Array]:
+        """Mean and standard deviation for one run under each setting."""
+        settings, layout = list(settings), self.menu.layout
+        mean, variance = self.belief.along(layout.terms(settings))
+        return mean, np.sqrt(variance + self.noise[layout.noise_groups(settings)])
+
+    def log10_seconds(self, setting: Setting) -> tuple[float, float]:
+        mean, deviation = self.log10_cost([setting])
+        return float(mean[0]) + math.log10(self.pace), float(deviation[0])
+
+    def best(self) -> Setting:
+        """The setting with the lowest expected cost for each answer."""
+        mean, variance = self.belief.along(self.menu.terms)
+        risk = np.where(self.menu.complete, 0, -math.log10(self.solvable))
+        return self.menu.settings[(mean + math.log(10) / 2 * variance + risk).argmin()]
+
+    def annotate(self, runs: list[Run]) -> None:
+        """Notes on each run what was expected of it."""
+        expected = self.log10_cost(run.setting for run in runs)
+        for run, mean, deviation in zip(runs, *expected, strict=True):
+            run.predicted, run.predicted_sd = round(float(mean), 3), round(float(deviation), 3)
+
+    def headline(self) -> str:
+        best = self.best()
+        mean, deviation = self.log10_seconds(best)
+        low, typical, high = (10 ** (mean + z * deviation) for z in (-Z90, 0, Z90))
+        return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {best}"

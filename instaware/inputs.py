@@ -1,0 +1,52 @@
+"""From what callers hand over to formulas, and from folders to their files."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, SupportsIndex
+
+from instaware.cnf.dimacs import read_dimacs
+from instaware.cnf.formula import Formula
+from instaware.deadline import Deadline
+from instaware.errors import FormatError
+
+# A path, clauses as lists of literals, a `pysat.formula.CNF`, or a `Formula`.
+Source = str | os.PathLike[str] | Iterable[Iterable[SupportsIndex]]
+FORMULA_FILE = re.compile(r"[^.].*\.(cnf|dimacs)(\.(gz|bz2|xz))?", re.IGNORECASE | re.DOTALL)
+
+
+def name_of(source: Source) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "<clauses>"
+
+
+def load(source: Any, relaxed: bool = False, deadline: Deadline | None = None) -> Formula:
+    if isinstance(source, str | os.PathLike):
+        return read_dimacs(source, relaxed, deadline)
+    if isinstance(source, Formula):
+        return source
+    # Solving only the plain clauses of pysat's other formula classes would be a wrong answer.
+    if getattr(source, "atmosts", None) or hasattr(source, "soft"):
+        raise FormatError("only plain CNF is supported: no cardinality constraints or weights")
+    if not isinstance(source, Iterable):
+        raise FormatError(f"expected a path or clauses, not {type(source).__name__}")
+    return Formula.from_clauses(source, getattr(source, "nv", 0))
+
+
+def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
+    """Each folder gives way to the formula files under it, in natural order: 2 before 10."""
+    many: Any = [sources] if isinstance(sources, str | os.PathLike) else sources
+    for source in many:
+        if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+            files = [
+                os.path.join(folder, name)
+                for folder, _, names in os.walk(source)
+                for name in filter(FORMULA_FILE.fullmatch, names)
+            ]
+            # A folder with none stays, so that reading it reports the mistake.
+            yield from sorted(files, key=_natural) or [source]
+        else:
+            yield source
+
+
+def _natural(path: str) -> list[str | int]:
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", path))]

@@ -1,0 +1,114 @@
+"""The runtime model, applied to the built-in engines: episodes in, beliefs out."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from instaware.model.basis import Basis
+from instaware.model.fit import Example, blank_model, fit_model
+from instaware.model.gaussian import Belief, fit_sites
+from instaware.model.runtime import RuntimeModel
+from instaware.records import COST_VERSION, FEATURE_VERSION, Episode, Features, Run
+from instaware.selection.layout import Layout
+from instaware.solvers.engines import ENGINES
+
+PRIOR = Path(__file__).with_name("prior.npz")
+LAYOUT = Layout(
+    {name: engine.space for name, engine in ENGINES.items()},
+    {name for name, engine in ENGINES.items() if engine.complete},
+)
+PACE_MEMORY = 2.0  # seconds of local search that the machine factor is averaged over
+
+
+@dataclass
+class Knowledge:
+    """A cache: the shipped prior, or nothing, plus the stored episodes up to number `upto`."""
+
+    model: RuntimeModel
+    pace: float = 1.0
+    upto: int = 0
+    last_key: str = ""  # of that episode, to notice a store that was replaced
+
+    @classmethod
+    def blank(cls, basis: Basis) -> "Knowledge":
+        return cls(blank_model(basis, LAYOUT.guess, len(ENGINES) + 1))
+
+    @classmethod
+    def fitted(cls, episodes: list[Episode]) -> "Knowledge":
+        merged: dict[str, Episode] = {}
+        for episode in episodes:
+            first = merged.setdefault(episode.instance, Episode(episode.instance, "", "UNKNOWN", {}, []))
+            first.runs += episode.runs
+            first.features |= _features(episode)
+            if episode.status != "UNKNOWN":
+                first.status = episode.status
+        blank = cls.blank(Basis.fit([e.features for e in merged.values()], LAYOUT.degrees))
+        examples = [example for e in merged.values() if (example := blank._example(e))]
+        return cls(fit_model(blank.model, examples, np.arange(len(ENGINES) + 1) < len(ENGINES)))
+
+    @classmethod
+    def load(cls, path: Path) -> "Knowledge":
+        with np.load(path, allow_pickle=False) as arrays:
+            state = float(arrays["pace"]), int(arrays["upto"]), str(arrays["last_key"])
+            return cls(RuntimeModel.from_arrays(arrays), *state)
+
+    def save(self, path: Path, compact: bool = False) -> None:
+        arrays = self.model.arrays() | {"pace": self.pace, "upto": self.upto, "last_key": self.last_key}
+        if compact:
+            arrays["regression.covariance"] = arrays["regression.covariance"].astype(np.float32)
+        draft = path.with_name(f"{path.stem}-{os.urandom(4).hex()}.draft")
+        try:
+            with draft.open("wb") as file:
+                np.savez(file, **arrays)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def belief(self, features: Features, key: str, earlier: list[Episode]) -> Belief:
+        """Local search that failed on this very instance counts here, though nowhere else."""
+        belief = self.model.predict(features, key)
+        runs = [run for e in earlier if e.status == "UNKNOWN" for run in _runs(e) if _local(run)]
+        return self.given(belief, runs) if runs else belief
+
+    def given(self, belief: Belief, runs: list[Run]) -> Belief:
+        seen = LAYOUT.observe(runs, self.model.spreads.noise)[0]
+        return belief.given(fit_sites(belief, seen).evidence())
+
+    def learn(self, episode: Episode) -> None:
+        if example := self._example(episode):
+            self.model.learn(example.features, example.key, example.seen)
+        runs = [run for run in _runs(episode) if _local(run)]
+        if cost := sum(run.cost for run in runs):
+            weight = cost / (cost + PACE_MEMORY)
+            self.pace += weight * (sum(run.seconds for run in runs) / cost - self.pace)
+
+    def _example(self, episode: Episode) -> Example | None:
+        # Local search is modelled given that there is a model. Where none is known, its failures
+        # may only mean that there is none, and would slander it on satisfiable siblings.
+        runs = [run for run in _runs(episode) if episode.status == "SAT" or not _local(run)]
+        if not runs:
+            return None
+        solvable = {"SAT": True, "UNSAT": False}.get(episode.status)
+        seen, groups = LAYOUT.observe(runs, self.model.spreads.noise, solvable)
+        return Example(episode.instance, _features(episode), seen, groups)
+
+
+def _local(run: Run) -> bool:
+    return run.setting.engine not in LAYOUT.complete
+
+
+def _runs(episode: Episode) -> list[Run]:
+    """Those that this release can interpret."""
+    return [
+        run
+        for run in episode.runs
+        if run.setting.engine in ENGINES and run.cost_version == COST_VERSION
+    ]
+
+
+def _features(episode: Episode) -> Features:
+    """Features keep their names only while they keep their meaning, so any version's will do;
+    the model takes the names that it lacks as missing."""
+    return episode.features if episode.feature_version <= FEATURE_VERSION else {}

@@ -1,0 +1,157 @@
+"""Keeps the model in step with the store. Trouble with the store costs one note, never an answer.
+
+numpy and the model are loaded only when a forecast is asked for.
+"""
+
+import contextlib
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from instaware.attempt import Attempt
+from instaware.options import Options
+from instaware.records import Episode, Setting
+from instaware.store.database import Store, StoreError
+
+if TYPE_CHECKING:
+    from instaware.forecast import Forecast
+    from instaware.knowledge import Knowledge
+    from instaware.selection.menu import Menu
+
+SAVE_EVERY = 16  # episodes; fewer are quicker to learn again than the cache is to write
+NEWEST = 5000  # episodes learnt when the cache is far behind, as after a large import
+BRIEF = 4 * SAVE_EVERY  # episodes that a single solve catches up on
+
+
+class Learner:
+    def __init__(self, options: Options, tell: Callable[[str], None], brief: bool = False) -> None:
+        self.options, self.tell, self.brief = options, tell, brief
+        self.store = Store(options.home, wait=3.0 if brief else 20.0)
+        self._lock = threading.RLock()
+        self._knowledge: Knowledge | None = None
+        self._menus: dict[tuple[Setting, ...], Menu] = {}
+        self._unsaved = 0
+        self._complained = False
+
+    def knowledge(self) -> "Knowledge":
+        with self._lock:
+            if self._knowledge is None:
+                self._knowledge = self._load()
+                self._catch_up(self._knowledge)
+            return self._knowledge
+
+    def frozen(self, knowledge: "Knowledge") -> "Learner":
+        """A learner that holds `knowledge` and never adds to it."""
+        learner = Learner(replace(self.options, learn=False), self.tell)
+        learner._knowledge = knowledge
+        return learner
+
+    def forecast(self, attempt: Attempt) -> "Forecast":
+        from instaware.forecast import Forecast
+
+        with self._lock:
+            knowledge, earlier = self.knowledge(), self.history(attempt.key)
+            belief = knowledge.belief(attempt.features, attempt.key, earlier)
+            attempt.known_pace = knowledge.pace
+            refuted = any(episode.status == "UNSAT" for episode in earlier)
+            noise = knowledge.model.spreads.noise
+            return Forecast(self.menu(attempt, *attempt.engines), belief, noise, knowledge.pace, refuted)
+
+    def annotate(self, attempt: Attempt) -> None:
+        """Notes on the runs what the model expected, unless it would have to be loaded for that."""
+        if self._knowledge and attempt.engines:
+            self.forecast(attempt).annotate(attempt.runs)
+
+    def menu(self, attempt: Attempt, *engines: str) -> "Menu":
+        from instaware.features.probes import PROBES
+        from instaware.knowledge import LAYOUT
+        from instaware.selection.menu import Menu, sampled_settings
+
+        published = tuple(map(attempt.published, engines))
+        if published not in self._menus:
+            fixed = {name: attempt.engines[name] for name in engines}
+            probes = [s for s in PROBES.values() if s.engine in engines and attempt.allows(s)]
+            sampled = sampled_settings(LAYOUT, fixed, self.options.seed)
+            self._menus[published] = Menu(LAYOUT, [*published, *probes, *sampled])
+        return self._menus[published]
+
+    def history(self, instance: str) -> list[Episode]:
+        with self._lock, self._guarded():
+            return self.store.history(instance)
+        return []
+
+    def record(self, episode: Episode) -> None:
+        """Commits the episode, and learns from it and from what other processes stored."""
+        if not self.options.learn or not episode.runs:
+            return
+        with self._lock:
+            number = 0
+            with self._guarded():
+                number = self.store.add([episode])[0]
+            if not number:
+                if not self.brief:
+                    self.knowledge().learn(episode)
+                    self._unsaved = -(2**62)  # the cache may hold only what the store holds
+            elif not self.brief or number % SAVE_EVERY == 0:
+                self._catch_up(self.knowledge())
+                if self.brief or self._unsaved >= 8 * SAVE_EVERY:
+                    self.save()
+
+    def save(self) -> None:
+        with self._lock, self._guarded():
+            if self._knowledge and self._unsaved > 0 and self.options.learn:
+                self._knowledge.save(self._cache)
+                self._unsaved = 0
+                self.store.remove_caches(but=self._cache.name.split("-")[1])
+
+    def close(self) -> None:
+        if not self.brief:
+            self.save()
+        with self._lock:
+            self.store.close()
+
+    @cached_property
+    def _cache(self) -> Path:
+        """Named for the prior that it grew from, so that a new release rebuilds it."""
+        import zipfile
+
+        from instaware import __version__
+        from instaware.knowledge import PRIOR
+
+        with zipfile.ZipFile(PRIOR) as prior:
+            stamp = zlib.crc32(repr([__version__, *(m.CRC for m in prior.infolist())]).encode())
+        kind = "prior" if self.options.prior else "blank"
+        return self.store.folder / f"posterior-{stamp:08x}-{kind}.npz"
+
+    def _load(self) -> "Knowledge":
+        from instaware.knowledge import PRIOR, Knowledge
+
+        # Whatever is wrong with a cache, it can be rebuilt.
+        with contextlib.suppress(Exception):
+            cached = Knowledge.load(self._cache)
+            if self.store.key_of(cached.upto) == cached.last_key:
+                return cached
+        shipped = Knowledge.load(PRIOR)
+        return shipped if self.options.prior else Knowledge.blank(shipped.model.basis)
+
+    def _catch_up(self, knowledge: "Knowledge") -> None:
+        with self._guarded():
+            start = max(knowledge.upto, self.store.last() - NEWEST)
+            for number, episode in self.store.episodes(start, BRIEF if self.brief else NEWEST):
+                knowledge.learn(episode)
+                knowledge.upto, knowledge.last_key = number, episode.key
+                self._unsaved += 1
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (StoreError, OSError) as error:
+            self.store.hurry()
+            if not self._complained:
+                self.tell(f"not learning: {error}")
+            self._complained = True

@@ -1,0 +1,95 @@
+"""Pairwise basis functions: a function of the features times a term of the parameters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from instaware.model.gaussian import Array
+
+BOUND = 3.5  # standard deviations; products of unbounded inputs explode away from the data
+PAIRED = 5  # leading components whose products with each other are used too
+# How many components a parameter term is multiplied with, by the term's degree.
+COMPONENTS = (64, 28, 12, 5)
+
+
+@dataclass
+class Basis:
+    """Features are taken through asinh (a logarithm for sizes), standardised, bounded, and turned
+    to their principal axes."""
+
+    names: NDArray[np.str_]
+    centre: Array
+    scale: Array
+    correlation: Array
+    axes: Array  # (features, components)
+    degrees: NDArray[np.int64]  # of each term of the response
+
+    @classmethod
+    def fit(cls, rows: list[dict[str, float]], degrees: NDArray[np.int64]) -> "Basis":
+        names = sorted({name for row in rows for name in row})
+        table = np.arcsinh([[row.get(name, np.nan) for name in names] for row in rows])
+        centre, scale = np.nanmean(table, 0), np.nanstd(table, 0)
+        scale[scale < 1e-9] = 1
+        standard = np.nan_to_num((table - centre) / scale).clip(-BOUND, BOUND)
+        correlation = standard.T @ standard / len(rows) + 0.01 * np.eye(len(names))
+        axes = np.linalg.eigh(correlation)[1][:, ::-1][:, : COMPONENTS[0]]
+        return cls(np.array(names, dtype=str), centre, scale, correlation, axes, degrees)
+
+    def standardise(self, features: dict[str, float]) -> tuple[Array, Array]:
+        """The instance's position, and the covariance that missing features leave it with.
+
+        A missing feature takes its expected value given the others.
+        """
+        values = np.arcsinh([features.get(name, np.nan) for name in self.names.tolist()])
+        position = (values - self.centre) / self.scale
+        known = np.isfinite(position)
+        doubt = np.zeros_like(self.correlation)
+        if not known.all():
+            cross = self.correlation[np.ix_(known, ~known)]
+            slopes = np.linalg.solve(self.correlation[np.ix_(known, known)], cross)
+            position[~known] = position[known].clip(-BOUND, BOUND) @ slopes
+            doubt[np.ix_(~known, ~known)] = self.correlation[np.ix_(~known, ~known)] - cross.T @ slopes
+        return position, doubt
+
+    @cached_property
+    def pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For each weight: its function of the features, and its term of the response."""
+        components = self.axes.shape[1]
+        paired = min(PAIRED, components)
+        everything = 1 + components + paired * (paired + 1) // 2
+        counts = [
+            1 + min(COMPONENTS[min(degree, 3)], components) if degree else everything
+            for degree in self.degrees
+        ]
+        return np.concatenate([np.arange(n) for n in counts]), np.repeat(range(len(counts)), counts)
+
+    @property
+    def kinds(self) -> NDArray[np.int64]:
+        """For each weight, whether its function is constant (0), linear (1) or a product (2)."""
+        return np.digitize(self.pairs[0], [1, 1 + self.axes.shape[1]])
+
+    def functions(self, positions: Array) -> Array:
+        components = positions.clip(-BOUND, BOUND) @ self.axes
+        leading = np.tanh(components[..., :PAIRED] / 4) * 2
+        first, second = np.triu_indices(leading.shape[-1])
+        constant = np.ones((*positions.shape[:-1], 1))
+        return np.concatenate([constant, components, leading[..., first] * leading[..., second]], -1)
+
+    def design(self, positions: Array) -> Array:
+        """(..., features) to (..., terms, weights)."""
+        function, term = self.pairs
+        design = np.zeros((*positions.shape[:-1], len(self.degrees), len(term)))
+        design[..., term, np.arange(len(term))] = self.functions(positions)[..., function]
+        return design
+
+    def table(self, weights: Array) -> Array:
+        """Weights as (functions, terms), with zeros for the products that are left out."""
+        table = np.zeros((self.pairs[0].max() + 1, len(self.degrees)))
+        table[self.pairs] = weights
+        return table
+
+    def slopes(self, weights: Array) -> Array:
+        """(features, terms): the linear part of how each feature moves the response."""
+        return self.axes @ self.table(weights)[1 : 1 + self.axes.shape[1]]

@@ -1,0 +1,112 @@
+"""Gaussian beliefs about a response, and what runs say about it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+_erfc = np.frompyfunc(math.erfc, 1, 1)  # scipy.special takes longer to import than most solves
+
+
+def normal_cdf(z: Array) -> Array:
+    return 0.5 * np.asarray(_erfc(-z / math.sqrt(2)), dtype=float)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The likelihood exp(shift.x - x.precision.x / 2). Leading axes, if any, are a batch."""
+
+    precision: Array
+    shift: Array
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(self.precision + other.precision, self.shift + other.shift)
+
+    def __sub__(self, other: "Evidence") -> "Evidence":
+        return Evidence(self.precision - other.precision, self.shift - other.shift)
+
+    def through(self, spread: Array) -> "Evidence":
+        """Evidence about x + u as evidence about x, with u ~ N(0, spread) integrated out."""
+        damping = np.eye(self.shift.shape[-1]) + self.precision @ spread
+        both = np.linalg.solve(damping, np.concatenate([self.precision, self.shift[..., None]], -1))
+        return Evidence((both[..., :-1] + both[..., :-1].swapaxes(-1, -2)) / 2, both[..., -1])
+
+    def about_offset(self, origin: Array) -> "Evidence":
+        """Evidence about x as evidence about x - origin."""
+        return Evidence(self.precision, self.shift - (self.precision @ origin[..., None])[..., 0])
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Row i says `terms[i] . response + noise` equals `value[i]` if `exact[i]`, else exceeds it."""
+
+    terms: Array
+    value: Array
+    exact: NDArray[np.bool_]
+    noise: Array  # variances
+
+
+@dataclass(frozen=True)
+class Belief:
+    mean: Array
+    covariance: Array
+
+    def along(self, terms: Array) -> tuple[Array, Array]:
+        """Mean and variance of `terms @ response`, row by row."""
+        return terms @ self.mean, np.maximum(((terms @ self.covariance) * terms).sum(-1), 1e-12)
+
+    def given(self, evidence: Evidence) -> "Belief":
+        gain = evidence.about_offset(self.mean).through(self.covariance)
+        return Belief(
+            self.mean + self.covariance @ gain.shift,
+            self.covariance - self.covariance @ gain.precision @ self.covariance,
+        )
+
+
+@dataclass(frozen=True)
+class Sites:
+    """A Gaussian factor for each observation, in precision form."""
+
+    terms: Array
+    precision: Array
+    shift: Array
+
+    def evidence(self) -> Evidence:
+        return Evidence(self.terms.T * self.precision @ self.terms, self.shift @ self.terms)
+
+    def cavities(self, posterior: Belief) -> tuple[Array, Array]:
+        """Each row's mean and variance given all observations but its own."""
+        mean, variance = posterior.along(self.terms)
+        without = 1 / np.maximum(1 / variance - self.precision, 1e-6)
+        return without * (mean / variance - self.shift), without
+
+
+def tail_moments(z: Array) -> tuple[Array, Array]:
+    """Mean, and one minus the variance, of a standard normal known to exceed z."""
+    near = np.minimum(z, 30)  # beyond that the ratio underflows, and is z + 1/z
+    mean = np.exp(-(near**2) / 2) / math.sqrt(2 * math.pi) / normal_cdf(-near)
+    return mean + z - near, np.minimum(mean * (mean - near), 1)
+
+
+def fit_sites(prior: Belief, seen: Observations, sweeps: int = 30) -> Sites:
+    """Expectation propagation: exact for finished runs, moment-matched for lower bounds."""
+    precision = seen.exact / seen.noise
+    sites = Sites(seen.terms, precision, precision * seen.value)
+    bound = ~seen.exact
+    for sweep in range(sweeps if bound.any() else 0):
+        mean, variance = (part[bound] for part in sites.cavities(prior.given(sites.evidence())))
+        total = variance + seen.noise[bound]
+        excess, narrowing = tail_moments((seen.value[bound] - mean) / np.sqrt(total))
+        scale = 1 / (total - narrowing * variance)
+        precision = narrowing * scale
+        shift = mean * precision + excess * np.sqrt(total) * scale
+        change = np.abs(precision - sites.precision[bound]) + np.abs(shift - sites.shift[bound])
+        step = 0.7 if sweep else 1.0  # all sites move at once, which overshoots unless damped
+        sites.precision[bound] += step * (precision - sites.precision[bound])
+        sites.shift[bound] += step * (shift - sites.shift[bound])
+        if change.max() < 0.03:
+            break
+    return sites

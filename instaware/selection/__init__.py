@@ -1,0 +1,1 @@
+"""From a belief to the next slice of search. It knows nothing of SAT."""

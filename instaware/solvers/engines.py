@@ -1,0 +1,86 @@
+"""The built-in engines: their parameters, published defaults and how to start them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from instaware.records import Features, Params, Run
+from instaware.solvers.cdcl import CdclSearch
+from instaware.solvers.local import LocalSearch
+from instaware.solvers.search import Problem, Search
+from instaware.space import Choice, Real, Space
+
+
+@dataclass(frozen=True)
+class Engine:
+    start: Callable[[Problem, Run], Search]
+    space: Space
+    # Given a way to get the features, since most defaults need none.
+    defaults: Callable[[Callable[[], Features]], Params] = lambda features: {}
+    complete: bool = False
+    proves: bool = False
+
+
+ALPHA = Real("alpha", 1.02, 2.5, origin=1, limits=(1, 100))
+RHO = Real("rho", 0, 0.99, origin=1.02, limits=(0, 1))
+PSMOOTH = Real("psmooth", 0.005, 0.4, origin=-0.002, limits=(0, 1))
+WP = Real("wp", 0, 0.1, origin=-0.003, limits=(0, 1))
+# rho and psmooth act mostly through their product, the amount of smoothing.
+SMOOTHING = Real("smoothing", 0, 0.4, origin=-0.0002, limits=(0, 1))
+SAPS_DEFAULTS: Params = {"alpha": 1.3, "rho": 0.8, "psmooth": 0.05, "wp": 0.01}
+
+
+def _encode_saps(params: Params) -> list[float]:
+    smoothing = float(params["psmooth"]) * (1 - float(params["rho"]))
+    return [
+        ALPHA.coordinate(params["alpha"]),
+        SMOOTHING.coordinate(smoothing),
+        PSMOOTH.coordinate(params["psmooth"]),
+        WP.coordinate(params["wp"]),
+    ]
+
+
+# A cubic in scaling and smoothing, which matter most; less for the other two.
+SAPS_TERMS = ((), (0,), (1,), (2,), (3,), (0, 0), (0, 1), (1, 1), (1, 2), (0, 3), (1, 3), (3, 3))
+SAPS_TERMS_CUBIC = ((0, 0, 0), (0, 0, 1), (0, 1, 1), (1, 1, 1))
+
+FUNCTION = Choice("function", ("poly", "exp"))
+CB = Real("cb", 1.8, 6, origin=1, limits=(1, 100))
+EPS = Real("eps", 0.7, 1.2, origin=0, limits=(0.01, 100), only_if=("function", "poly"))
+
+
+def _encode_probsat(params: Params) -> list[float]:
+    cb = float(params["cb"])
+    if params["function"] == "exp":
+        return [-1, 0, CB.coordinate(cb), 0]
+    # The cb that, with an eps of 1, prefers no break over one break as strongly.
+    equivalent = cb * math.log2(1 + 1 / float(params["eps"]))
+    return [1, CB.coordinate(max(equivalent, 1)), 0, EPS.coordinate(params["eps"])]
+
+
+def _probsat_defaults(features: Callable[[], Features]) -> Params:
+    """Balint and Schöning's constants, which go by the longest clause."""
+    longest = int(features()["length_max"])
+    if longest <= 3:
+        return {"function": "poly", "cb": 2.06, "eps": 0.9}
+    return {"function": "exp", "cb": {4: 2.85, 5: 3.7, 6: 5.1}.get(longest, 5.4), "eps": 0.9}
+
+
+ENGINES = {
+    "saps": Engine(
+        LocalSearch,
+        Space((ALPHA, RHO, PSMOOTH, WP), _encode_saps, SAPS_TERMS + SAPS_TERMS_CUBIC),
+        lambda features: SAPS_DEFAULTS,
+    ),
+    "probsat": Engine(
+        LocalSearch,
+        Space(
+            (FUNCTION, CB, EPS),
+            _encode_probsat,
+            ((), (0,), (1,), (2,), (3,), (1, 1), (2, 2), (1, 1, 1)),
+        ),
+        _probsat_defaults,
+    ),
+    "cadical": Engine(CdclSearch, Space(), complete=True, proves=True),
+    "kissat": Engine(CdclSearch, Space(), complete=True),
+}

@@ -1,0 +1,172 @@
+"""Solving one formula, from opening it to the checked answer, and then learning from it."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+from instaware import schedule
+from instaware.attempt import Attempt
+from instaware.cnf.check import satisfies
+from instaware.cnf.propagate import propagate
+from instaware.deadline import Deadline, Expired
+from instaware.errors import InstawareError
+from instaware.inputs import Source, load, name_of
+from instaware.learner import Learner
+from instaware.options import Options
+from instaware.proof import proof_file
+from instaware.records import Params, Run, Status
+from instaware.solvers.engines import ENGINES
+from instaware.solvers.search import Problem
+
+GRACE = 0.1  # seconds that searches get to wind down once their time is up
+POLL = 0.03
+
+
+@dataclass
+class Result:
+    instance: str
+    status: Status = "UNKNOWN"
+    assignment: list[int] | None = None
+    engine: str | None = None
+    params: Params = field(default_factory=dict)
+    steps: int = 0
+    search_seconds: float = 0.0
+    seconds: float = 0.0
+    runs: list[Run] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+class Job:
+    """The work runs in a thread of its own, so that the caller can leave on time whatever it is
+    stuck in: a silent pipe, a long LP, an import."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: Options,
+        learner: Learner,
+        cancel: Deadline | None = None,
+        proof: str | os.PathLike[str] | None = None,
+        tell: Callable[[str], None] = lambda note: None,
+    ) -> None:
+        self._source, self._options, self._learner = source, options, learner
+        self._cancel, self._proof, self._tell = cancel, proof, tell
+        self._result = Result(name_of(source))
+        self._attempt: Attempt | None = None
+        self._failure: BaseException | None = None
+        self._done = threading.Event()
+        self._abandoned = False
+
+    def answer(self) -> Result:
+        start = perf_counter()
+        deadline = Deadline(self._options.time, within=self._cancel)
+        threading.Thread(target=self._work, args=[deadline], daemon=True).start()
+        try:
+            while (left := deadline.left()) and not self._done.wait(min(left, POLL)):
+                pass
+        finally:
+            deadline.stop()
+            self._abandoned = not self._done.wait(GRACE)
+        if self._failure:
+            raise self._failure
+        result = Result(**vars(self._result))
+        if attempt := self._attempt:
+            result.runs, result.steps = list(attempt.runs), attempt.steps
+            result.search_seconds = sum(run.seconds for run in result.runs)
+            if winner := attempt.winner:
+                result.status, result.assignment = attempt.status, attempt.assignment
+                result.engine, result.params = winner.setting.engine, dict(winner.setting.params)
+        result.seconds = perf_counter() - start
+        return result
+
+    def learn(self) -> None:
+        attempt, options = self._attempt, self._options
+        if not attempt or self._abandoned or options.defaults or not options.learn:
+            return
+        if attempt.winner and attempt.literals < schedule.HUGE:
+            attempt.deadline = Deadline(within=self._cancel)
+            attempt.probe(to_the_end=True)  # an early answer left features to fill in
+            attempt.close()
+        self._learner.annotate(attempt)
+        self._learner.record(attempt.episode(self._result.instance, attempt.runs))
+
+    def _note(self, note: str) -> None:
+        if not self._abandoned:
+            self._result.notes.append(note)
+            self._tell(note)
+
+    def _work(self, deadline: Deadline) -> None:
+        try:
+            self._solve(deadline)
+        except Expired:
+            pass
+        except MemoryError:
+            self._failure = InstawareError(f"{self._result.instance}: out of memory")
+        except BaseException as failure:
+            self._failure = failure
+        finally:
+            self._done.set()
+
+    def _solve(self, deadline: Deadline) -> None:
+        engine = ENGINES.get(self._options.engine)
+        if self._proof and engine and engine.complete and not engine.proves:
+            raise InstawareError(f"{self._options.engine} cannot write a proof; use auto or cadical")
+        formula = load(self._source, self._options.relaxed, deadline)
+        for warning in formula.warnings:
+            self._note(f"warning: {warning}")
+        self._note(f"{formula.variables} variables, {formula.clauses} clauses")
+        with proof_file(self._proof, self._result.instance) as proof:
+            reduction = propagate(formula)
+            if reduction and reduction.formula.clauses:
+                deadline.check()
+                attempt = Attempt(Problem(formula, reduction, proof), self._options, deadline, self._note)
+                self._attempt = attempt
+                try:
+                    schedule.search(attempt, self._learner, warm=not self._learner.brief)
+                finally:
+                    attempt.close()
+            elif reduction:
+                assignment = reduction.extend(reduction.original)
+                if not satisfies(formula, assignment):
+                    raise AssertionError("propagation's model does not satisfy the formula")
+                self._result.assignment = assignment.tolist()
+                self._result.status, self._result.engine = "SAT", "propagation"
+            else:
+                if proof is not None:
+                    os.write(proof, b"0\n")
+                self._result.status, self._result.engine = "UNSAT", "propagation"
+
+
+def solve(
+    source: Source,
+    proof: str | os.PathLike[str] | None = None,
+    *,
+    on_answer: Callable[[Result], None] | None = None,
+    on_note: Callable[[str], None] = lambda note: None,
+    cancel: Deadline | None = None,
+    **options: Any,
+) -> Result:
+    """Solves a DIMACS file, a list of clauses or a `pysat.formula.CNF`; `options` as `Options`.
+
+    `on_answer` gets the result before the store is written. `cancel.stop()`, from any thread or a
+    signal handler, ends the search with UNKNOWN.
+    """
+    checked, notes = Options(**options), []
+
+    def note(text: str) -> None:
+        notes.append(text)
+        on_note(text)
+
+    learner = Learner(checked, note, brief=True)
+    job = Job(source, checked, learner, cancel, proof, note)
+    result = job.answer()
+    result.notes = notes
+    if on_answer:
+        on_answer(result)
+    if not cancel or cancel.left():
+        job.learn()
+    return result

@@ -1,0 +1,1 @@
+"""What has been learnt, on disk. Runs are the truth; formulas are never stored."""

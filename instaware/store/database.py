@@ -1,0 +1,162 @@
+"""Episodes in SQLite, with the rollback journal: write-ahead logging is unsafe on NFS homes."""
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+
+from instaware.errors import InstawareError
+from instaware.records import Episode, Run, Setting
+
+FORMAT = 1
+APPLICATION = int.from_bytes(b"inst")
+SCHEMA = (
+    """CREATE TABLE episodes (
+        number INTEGER PRIMARY KEY, instance TEXT NOT NULL, name TEXT NOT NULL,
+        status TEXT NOT NULL, features TEXT NOT NULL, feature_version INTEGER NOT NULL,
+        target TEXT NOT NULL, time REAL NOT NULL, key TEXT NOT NULL UNIQUE)""",
+    """CREATE TABLE runs (
+        episode INTEGER NOT NULL REFERENCES episodes, position INTEGER NOT NULL,
+        engine TEXT NOT NULL, params TEXT NOT NULL, seed INTEGER NOT NULL, cost REAL NOT NULL,
+        seconds REAL NOT NULL, finished INTEGER NOT NULL, predicted REAL, predicted_sd REAL,
+        cost_version INTEGER NOT NULL, PRIMARY KEY (episode, position)) WITHOUT ROWID""",
+    "CREATE INDEX episodes_by_instance ON episodes (instance)",
+    f"PRAGMA application_id = {APPLICATION}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+PAGE = 256  # episodes read at a time, so that no reader holds the lock for long
+
+
+class StoreError(InstawareError):
+    """The store cannot be read or written. It has been left as it was."""
+
+
+class Store:
+    """Reading never creates anything. One thread at a time."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None, wait: float = 20.0) -> None:
+        home = home or os.environ.get("INSTAWARE_HOME") or user_data_path("instaware")
+        self.folder = Path(os.path.expanduser(home)).absolute()
+        self.path = self.folder / "store.sqlite"
+        self._wait = wait
+        self._connection: sqlite3.Connection | None = None
+
+    def add(self, episodes: Iterable[Episode]) -> list[int]:
+        """All or none. Returns the numbers of those that were new."""
+        numbers = []
+        with self._transaction(write=True) as database:
+            for e in episodes:
+                name = e.name.encode(errors="backslashreplace").decode()  # paths need not be UTF-8
+                values = e.instance, name, e.status, json.dumps(e.features), e.feature_version
+                added = database.execute(
+                    "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+                    " ON CONFLICT (key) DO NOTHING",
+                    (*values, e.target, e.time, e.key),
+                )
+                if added.rowcount:
+                    numbers.append(added.lastrowid)
+                    rows = [(added.lastrowid, at, *_row(run)) for at, run in enumerate(e.runs)]
+                    database.executemany(f"INSERT INTO runs VALUES ({', '.join('?' * 11)})", rows)
+        return numbers
+
+    def episodes(self, after: int = 0, limit: int = 2**62) -> Iterator[tuple[int, Episode]]:
+        while limit and (page := self._select("number > ? ORDER BY number LIMIT ?", after, min(limit, PAGE))):
+            yield from page
+            after, limit = page[-1][0], (limit - len(page)) * (len(page) == PAGE)
+
+    def history(self, instance: str) -> list[Episode]:
+        """The latest few meetings with an instance."""
+        return [e for _, e in self._select("instance = ? ORDER BY number DESC LIMIT 4", instance)]
+
+    def last(self) -> int:
+        return max((n or 0 for (n,) in self.query("SELECT max(number) FROM episodes")), default=0)
+
+    def key_of(self, number: int) -> str | None:
+        rows = self.query("SELECT key FROM episodes WHERE number = ?", number)
+        return rows[0][0] if rows else None
+
+    def query(self, statement: str, *values: object) -> list[Any]:
+        with self._transaction() as database:
+            return database.execute(statement, values).fetchall() if database else []
+
+    def reset(self) -> None:
+        """Deletes everything, even a damaged store."""
+        self.close()
+        for path in (self.path, self.path.with_name(self.path.name + "-journal")):
+            path.unlink(missing_ok=True)
+        self.remove_caches()
+
+    def remove_caches(self, but: str | None = None) -> None:
+        for path in self.folder.glob("posterior-*"):
+            if not (but and path.suffix == ".npz" and but in path.name):
+                path.unlink(missing_ok=True)
+
+    def hurry(self) -> None:
+        """After one failure, a store that stays locked should not stall every later call."""
+        self._wait = min(self._wait, 0.05)
+        self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _select(self, condition: str, *values: object) -> list[tuple[int, Episode]]:
+        found = []
+        with self._transaction() as database:
+            statement = f"SELECT * FROM episodes WHERE {condition}"
+            for row in database.execute(statement, values).fetchall() if database else []:
+                number, instance, name, status, features, *rest = row
+                runs = database.execute("SELECT * FROM runs WHERE episode = ? ORDER BY 2", (number,))
+                episode = Episode(instance, name, status, json.loads(features), list(map(_run, runs)), *rest)
+                found.append((number, episode))
+        return found
+
+    @contextlib.contextmanager
+    def _transaction(self, write: bool = False) -> Iterator[Any]:
+        """Yields the connection, or None when there is nothing to read."""
+        try:
+            if not write and not self.path.exists():
+                yield None
+                return
+            if not self._connection:
+                self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                self._connection = sqlite3.connect(
+                    self.path, self._wait, isolation_level=None, check_same_thread=False
+                )
+            with self._connection as database:
+                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield database if self._ready(database, write) else None
+        except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
+            raise StoreError(f"{self.path}: {getattr(error, 'strerror', None) or error}") from None
+
+    def _ready(self, database: sqlite3.Connection, write: bool) -> bool:
+        version, application, tables = database.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if tables and application != APPLICATION:
+            raise StoreError(f"{self.path}: not an instaware store")
+        if version > FORMAT:
+            raise StoreError(
+                f"{self.path}: store format {version} is newer than this release's "
+                f"format {FORMAT}; upgrade instaware"
+            )
+        for statement in SCHEMA if write and not tables else ():
+            database.execute(statement)
+        return write or bool(tables)
+
+
+def _row(run: Run) -> tuple[object, ...]:
+    setting, *rest = vars(run).values()
+    return setting.engine, json.dumps(setting.params), *rest
+
+
+def _run(row: Any) -> Run:
+    _, _, engine, params, seed, cost, seconds, finished, *rest = row
+    return Run(Setting(engine, json.loads(params)), seed, cost, seconds, bool(finished), *rest)

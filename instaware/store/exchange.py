@@ -1,0 +1,132 @@
+"""Episodes as CSV, a run a row: for spreadsheets, backups and merging stores."""
+
+import csv
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, TextIO
+
+from xopen import xopen
+
+from instaware.errors import InstawareError
+from instaware.records import Episode, Run, Setting
+from instaware.solvers.engines import ENGINES
+
+EPISODE_COLUMNS = ("episode", "position", "instance", "name", "status", "target", "time")
+RUN_COLUMNS = ("engine", "params", "seed", "cost", "cost_version", "seconds", "finished")
+COLUMNS = (*EPISODE_COLUMNS, *RUN_COLUMNS, "predicted", "predicted_sd", "feature_version", "features")
+
+
+def as_text(cell: str) -> str:
+    """Keeps a spreadsheet from running the cell as a formula."""
+    return "'" + cell if re.match(r"'*\s*[=+\-@]|[\t\r]", cell) else cell
+
+
+def _from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
+
+
+def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
+    writer, runs = csv.writer(file), 0
+    writer.writerow(COLUMNS)
+    for e in episodes:
+        features = json.dumps(e.features, separators=(",", ":"))
+        instance, name, target = map(as_text, (e.instance, e.name, e.target))
+        for position, r in enumerate(e.runs):
+            writer.writerow([
+                as_text(e.key), position, instance, name, e.status, target, e.time,
+                as_text(r.setting.engine), json.dumps(r.setting.params), r.seed, r.cost,
+                r.cost_version, r.seconds, int(r.finished), r.predicted, r.predicted_sd,
+                e.feature_version, features,
+            ])  # fmt: skip
+        runs += len(e.runs)
+    return runs
+
+
+def write_csv(episodes: Iterable[Episode], path: str | os.PathLike[str]) -> int:
+    """Compressed if the name asks for it. Returns the number of runs."""
+    with xopen(path, "wt", newline="", threads=0) as file:
+        return write_rows(episodes, file)  # type: ignore[arg-type]
+
+
+def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
+    """Rows may come in any order, as after sorting in a spreadsheet."""
+    episodes: dict[str, tuple[Episode, dict[float, Run]]] = {}
+    line = 1
+    try:
+        with xopen(path, "rt", encoding="utf-8-sig", newline="", threads=0) as file:
+            header = next(filter(str.strip, file), "")
+            reader = csv.reader(chain([header], file), delimiter=max(",;\t", key=header.count))
+            names = [name.strip().lower() for name in next(reader, [])]
+            if missing := [name for name in COLUMNS if name not in names]:
+                raise ValueError(f"no column {missing[0]!r}; is this from `instaware store export`?")
+            for cells in reader:
+                line = reader.line_num
+                if "".join(cells).strip():
+                    if len(cells) < len(names):
+                        raise ValueError(f"{len(cells)} cells under {len(names)} columns")
+                    row = dict(zip(names, cells, strict=False))
+                    key = _from_text(row["episode"].strip())
+                    if key not in episodes:
+                        episodes[key] = _episode(key, row), {}
+                    episodes[key][1][_number(row, "position")] = _run(row)
+    except (OSError, EOFError) as error:
+        raise InstawareError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    except (ValueError, csv.Error, InstawareError) as error:
+        raise InstawareError(f"{path}:{line}: {error}") from None
+    for episode, runs in sorted(episodes.values(), key=lambda pair: pair[0].time):
+        episode.runs = [runs[position] for position in sorted(runs)]
+        yield episode
+
+
+def _number(row: dict[str, str], column: str, kind: Callable[[str], Any] = float, low: float = 0) -> Any:
+    try:
+        if low <= (value := kind(row[column])) < 2**63:
+            return value
+    except ValueError:
+        pass
+    raise ValueError(f"{column} cannot be {row[column]!r}")
+
+
+def _mapping(row: dict[str, str], column: str, *kinds: type) -> dict[str, Any]:
+    try:
+        value = json.loads(row[column])
+    except ValueError:
+        value = None
+    if not isinstance(value, dict) or not all(
+        isinstance(x, kinds) and (isinstance(x, str) or abs(x) < math.inf) for x in value.values()
+    ):
+        raise ValueError(f"{column} must be a JSON object of finite values")
+    return value
+
+
+def _episode(key: str, row: dict[str, str]) -> Episode:
+    status: Any = row["status"].strip()
+    if status not in ("SAT", "UNSAT", "UNKNOWN") or not key:
+        raise ValueError(f"status cannot be {status!r}" if key else "episode is empty")
+    instance, target = (_from_text(row[column].strip()) for column in ("instance", "target"))
+    features, version = _mapping(row, "features", int, float), _number(row, "feature_version", int)
+    name, time = _from_text(row["name"]), _number(row, "time")
+    return Episode(instance, name, status, features, [], version, target, time, key)
+
+
+def _run(row: dict[str, str]) -> Run:
+    name, params = _from_text(row["engine"].strip()), _mapping(row, "params", int, float, str)
+    if engine := ENGINES.get(name):
+        try:
+            params = engine.space.active(engine.space.parse(params))
+        except KeyError as error:
+            raise ValueError(f"params lacks {error}") from None
+    finished = {"1": True, "true": True, "0": False, "false": False}.get(row["finished"].strip().lower())
+    if finished is None:
+        raise ValueError(f"finished cannot be {row['finished']!r}")
+    predicted, deviation = (
+        _number(row, column, low=-99) if row[column].strip() else None
+        for column in ("predicted", "predicted_sd")
+    )
+    measures = _number(row, "seed", int), _number(row, "cost"), _number(row, "seconds")
+    version = _number(row, "cost_version", int)
+    return Run(Setting(name, params), *measures, finished, predicted, deviation, version)
