@@ -4,17 +4,27 @@ import argparse
 import csv
 import json
 import lzma
+import os
 import re
+import shutil
+import sys
 import subprocess
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+import instaware
+
+sys.path.append(str(Path(__file__).parents[1] / "data"))  # the generators, and the prior's runs
+
 Record = dict[str, Any]
+INSTAWARE = Path(sys.executable).with_name("instaware")
+NO_STORE = ["--no-learn", f"--home={Path(__file__).parent / 'out' / 'no-store'}"]
 
 
 def options(description: str | None, *peers: str) -> argparse.ArgumentParser:
@@ -74,6 +84,36 @@ def time_process(command: list[Any], limit: float) -> Record:
     # UBCSAT prints no `s` line.
     found = re.search(rb"(?m)^s (UNSAT|SAT)ISFIABLE|^# Solution found", output)
     return {"seconds": seconds, "status": (found[1] or b"SAT").decode() if found else "UNKNOWN"}
+
+
+def solve_json(arguments: list[Any], package: Path | None = None) -> Record:
+    """One `instaware solve` process that knows the prior alone; `package` replaces the installed one."""
+    command = [INSTAWARE, "solve", *map(str, arguments), "--json", "-n", *NO_STORE]
+    environment = os.environ | ({"PYTHONPATH": str(package)} if package else {})
+    return json.loads(subprocess.run(command, capture_output=True, env=environment).stdout)
+
+
+def prior_without(left_out: str, out: Path) -> Path:
+    """The shipped prior, refitted without one domain."""
+    from prior import RUNS, domain
+
+    from instaware.knowledge import Knowledge
+    from instaware.store.exchange import read_csv
+
+    path = out / "priors" / f"{left_out}.npz"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Knowledge.fitted([e for e in read_csv(RUNS) if domain(e.name) != left_out]).save(path)
+    return path
+
+
+@cache
+def package_without(left_out: str, out: Path) -> Path:
+    """A copy of the package that ships that prior."""
+    copy = out.resolve() / "packages" / left_out / "instaware"
+    shutil.copytree(Path(instaware.__file__).parent, copy, dirs_exist_ok=True)
+    shutil.copyfile(prior_without(left_out, out), copy / "prior.npz")
+    return copy.parent
 
 
 def ratio(baseline: ArrayLike, ours: ArrayLike) -> str:

@@ -9,9 +9,8 @@ from common import geometric_mean, listed, options
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
+from instaware.solvers.engines import SAPS_DEFAULTS as DEFAULTS
 from instaware.solvers.saps import Saps
-
-DEFAULTS = {"alpha": 1.3, "rho": 0.8, "psmooth": 0.05, "wp": 0.01}
 
 
 def our_rate(index, runs, cutoff):
@@ -25,11 +24,17 @@ def our_rate(index, runs, cutoff):
     return steps / seconds, work / seconds
 
 
-def ubcsat_figure(program, file, runs, cutoff, label):
+def ubcsat(program, file, runs, cutoff, *reports):
     command = [program, "-alg", "saps", "-i", file, "-runs", runs, "-cutoff", cutoff, "-seed", 1]
-    command += ["-r", "out", "null", "-r", "stats", "stdout", "fps,steps[mean+median]"]
-    output = subprocess.run(list(map(str, command)), capture_output=True, text=True).stdout
-    return float(re.search(rf"{label} = (\S+)", output)[1])
+    command += [word for report in reports for word in ["-r", *report.split()]]
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True).stdout
+
+
+def propagated(path, out):
+    """The same formula for both: our index of it, and a file for UBCSAT."""
+    formula, copy = propagate(read_dimacs(path)).formula, out / "propagated.cnf"
+    copy.write_text(formula.dimacs())
+    return Occurrences(formula), copy
 
 
 def main():
@@ -38,15 +43,13 @@ def main():
     ratios = []
     print("| Instance | Ours, steps/s | UBCSAT | Ratio | Work/ns |\n|---|---|---|---|---|")
     for path in listed(args.corpus, "kernel.txt"):
-        formula = propagate(read_dimacs(path)).formula
-        copy = args.out / "propagated.cnf"
-        copy.write_text(formula.dimacs())
-        index = Occurrences(formula)
+        index, copy = propagated(path, args.out)
         start = time.perf_counter()
         our_rate(index, 2, cutoff)
         runs = max(1, int(2 * seconds / (time.perf_counter() - start)))
         ours, work = our_rate(index, runs, cutoff)
-        theirs = ubcsat_figure(args.ubcsat, copy, runs, cutoff, "FlipsPerSecond")
+        output = ubcsat(args.ubcsat, copy, runs, cutoff, "out null", "stats stdout fps,steps[mean]")
+        theirs = float(re.search(r"FlipsPerSecond = (\S+)", output)[1])
         ratios.append(ours / theirs)
         row = f"{ours:,.0f} | {theirs:,.0f} | {ratios[-1]:.2f} | {work / 1e9:.2f}"
         print(f"| {path.parent.name}/{path.name[:24]} | {row} |", flush=True)

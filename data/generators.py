@@ -61,7 +61,9 @@ def under_threshold(random, k, low, high, easiest, hardest):
 
 def power_law(random, n, exponent, ratio):
     weights = np.cumsum(np.arange(1, n + 1) ** -exponent).tolist()
-    draws = (random.choices(range(1, n + 1), cum_weights=weights, k=3) for _ in range(int(ratio * n)))
+    draws = (
+        random.choices(range(1, n + 1), cum_weights=weights, k=3) for _ in range(int(ratio * n))
+    )
     return [signed(random, draw) for draw in draws if len(set(draw)) == 3]
 
 
@@ -93,7 +95,9 @@ def hidden_model(random, n, ratio, q):
 def colouring(nodes, edges, colours, one_each=True):
     palette = [range(node * colours + 1, (node + 1) * colours + 1) for node in range(nodes)]
     clauses = [c for own in palette for c in (exactly_one(own) if one_each else [list(own)])]
-    return clauses + [[-x, -y] for a, b in edges for x, y in zip(palette[a], palette[b], strict=True)]
+    return clauses + [
+        [-x, -y] for a, b in edges for x, y in zip(palette[a], palette[b], strict=True)
+    ]
 
 
 def small_world(random, nodes, colours, rewiring):
@@ -169,12 +173,16 @@ def placement(items, places, every_place=False):
     """Each item has a place of its own. Returns the variables by item, and the clauses."""
     at = [range(item * places + 1, (item + 1) * places + 1) for item in range(items)]
     limit = exactly_one if every_place else at_most_one
-    return at, [list(own) for own in at] + [c for place in zip(*at, strict=True) for c in limit(place)]
+    return at, [list(own) for own in at] + [
+        c for place in zip(*at, strict=True) for c in limit(place)
+    ]
 
 
 def hamiltonian_cycle(random, nodes):
     tour = random.sample(range(nodes), nodes)
-    edges = random_graph(random, nodes, 2.5 / nodes) + list(zip(tour, tour[1:] + tour[:1], strict=True))
+    edges = random_graph(random, nodes, 2.5 / nodes) + list(
+        zip(tour, tour[1:] + tour[:1], strict=True)
+    )
     at, clauses = placement(nodes, nodes, every_place=True)
     for node, step in product(range(nodes), repeat=2):
         onward = {a + b - node for a, b in edges if node in (a, b)}
@@ -197,7 +205,9 @@ def pigeons(random, holes):
 
 def exact_cover(random, n):
     """Positive 1-in-3 SAT near its threshold."""
-    triples = (random.sample(range(1, n + 1), 3) for _ in range(int(n * random.uniform(0.55, 0.63))))
+    triples = (
+        random.sample(range(1, n + 1), 3) for _ in range(int(n * random.uniform(0.55, 0.63)))
+    )
     return [clause for triple in triples for clause in exactly_one(triple)]
 
 
@@ -330,10 +340,22 @@ FAMILIES = {
     "5sat": ("random", lambda r: near_threshold(r, 5, 45, 100)),
     "5sat-large": ("random", lambda r: under_threshold(r, 5, 150, 3000, 0.82, 0.93)),
     "7sat": ("random", lambda r: under_threshold(r, 7, 40, 120, 0.7, 0.95)),
-    "power-law": ("random", lambda r: power_law(r, between(r, 500, 8000), r.uniform(0.2, 0.45), r.uniform(3.4, 3.9))),
-    "communities": ("random", lambda r: communities(r, between(r, 400, 2500), r.randint(5, 20), r.uniform(3.9, 4.15))),
-    "hidden": ("random", lambda r: hidden_model(r, between(r, 200, 600), r.uniform(4.4, 5.5), r.uniform(0.45, 0.65))),
-    "small-world": ("colouring", lambda r: small_world(r, between(r, 100, 400), r.choice((5, 6)), 2 ** -r.uniform(2, 6))),
+    "power-law": (
+        "random",
+        lambda r: power_law(r, between(r, 500, 8000), r.uniform(0.2, 0.45), r.uniform(3.4, 3.9)),
+    ),
+    "communities": (
+        "random",
+        lambda r: communities(r, between(r, 400, 2500), r.randint(5, 20), r.uniform(3.9, 4.15)),
+    ),
+    "hidden": (
+        "random",
+        lambda r: hidden_model(r, between(r, 200, 600), r.uniform(4.4, 5.5), r.uniform(0.45, 0.65)),
+    ),
+    "small-world": (
+        "colouring",
+        lambda r: small_world(r, between(r, 100, 400), r.choice((5, 6)), 2 ** -r.uniform(2, 6)),
+    ),
     "flat3": ("colouring", lambda r: flat(r, between(r, 150, 450), 3, r.uniform(4.6, 5.2))),
     "flat5": ("colouring", lambda r: flat(r, between(r, 70, 180), 5, r.uniform(12.5, 14.5))),
     "dense-colouring": ("colouring", lambda r: dense_colouring(r, r.randint(60, 150))),
@@ -345,7 +367,10 @@ FAMILIES = {
     "pigeons": ("pigeons", lambda r: pigeons(r, r.randint(7, 11))),
     "waerden": ("ramsey", van_der_waerden),
     "schur": ("ramsey", schur),
-    "hypergraph": ("ramsey", lambda r: hypergraph(r, *r.choice([(3, between(r, 250, 1000)), (4, between(r, 90, 250))]))),
+    "hypergraph": (
+        "ramsey",
+        lambda r: hypergraph(r, *r.choice([(3, between(r, 250, 1000)), (4, between(r, 90, 250))])),
+    ),
     "xor-sat": ("parity", lambda r: xor_system(r, between(r, 60, 220), True)),
     "xor-unsat": ("parity", lambda r: xor_system(r, 3 * between(r, 25, 60), False)),
     "factoring": ("circuit", lambda r: factoring(r, r.randint(9, 19))),

@@ -1,8 +1,8 @@
 """The shipped prior.
 
-    python data/prior.py gather CORPUS FOLDER   lays out the training instances in FOLDER
-    python data/prior.py keep HOME              saves the runs that `instaware train` made there
-    python data/prior.py fit                    refits instaware/prior.npz from the saved runs
+python data/prior.py gather CORPUS FOLDER   lays out the training instances in FOLDER
+python data/prior.py keep HOME              saves the runs that `instaware train` made there
+python data/prior.py fit                    refits instaware/prior.npz from the saved runs
 """
 
 import argparse
@@ -54,7 +54,7 @@ def gather(corpus, folder):
 
 
 def keep(home):
-    episodes = [episode for _, episode in Store(home).episodes()]
+    episodes = list(Store(home).episodes())
     for episode in episodes:  # rounded, to keep the file small
         episode.name = "/".join(Path(episode.name).parts[-2:])
         episode.features = {name: float(f"{x:.5g}") for name, x in episode.features.items()}
@@ -69,7 +69,9 @@ def fit():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("step", choices=["gather", "keep", "fit"])
     parser.add_argument("paths", nargs="*", type=Path)
     args = parser.parse_args()

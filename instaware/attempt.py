@@ -139,7 +139,9 @@ class Attempt:
             self.drop(setting)
 
     def episode(self, name: str, runs: list[Run]) -> Episode:
-        return Episode(self.key, name, self.status, dict(self.features), [r for r in runs if r.cost])
+        return Episode(
+            self.key, name, self.status, dict(self.features), [r for r in runs if r.cost]
+        )
 
     def _search(self, setting: Setting) -> Search:
         if not (search := self.live.pop(setting, None)):

@@ -42,6 +42,9 @@ class Forecast:
         mean, deviation = self.log10_cost([setting])
         return float(mean[0]) + math.log10(self.pace), float(deviation[0])
 
+    def is_complete(self, setting: Setting) -> bool:
+        return setting.engine in self.menu.layout.complete
+
     def best(self) -> Setting:
         """The setting with the lowest expected cost for each answer."""
         mean, variance = self.belief.along(self.menu.terms)

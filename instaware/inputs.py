@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, SupportsIndex
+from typing import Any
 
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.formula import Formula
@@ -11,7 +11,7 @@ from instaware.deadline import Deadline
 from instaware.errors import FormatError
 
 # A path, clauses as lists of literals, a `pysat.formula.CNF`, or a `Formula`.
-Source = str | os.PathLike[str] | Iterable[Iterable[SupportsIndex]]
+Source = str | os.PathLike[str] | Iterable[Iterable[int]]
 FORMULA_FILE = re.compile(r"[^.].*\.(cnf|dimacs)(\.(gz|bz2|xz))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -39,11 +39,11 @@ def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):
             files = [
                 os.path.join(folder, name)
-                for folder, _, names in os.walk(source)
+                for folder, _, names in os.walk(os.fspath(source))
                 for name in filter(FORMULA_FILE.fullmatch, names)
             ]
             # A folder with none stays, so that reading it reports the mistake.
-            yield from sorted(files, key=_natural) or [source]
+            yield from sorted(files, key=_natural) or [name_of(source)]
         else:
             yield source
 

@@ -1,8 +1,9 @@
-"""The runtime model, applied to the built-in engines: episodes in, beliefs out."""
+"""The runtime model, applied to records: episodes in, beliefs out."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,23 +31,27 @@ class Knowledge:
     pace: float = 1.0
     upto: int = 0
     last_key: str = ""  # of that episode, to notice a store that was replaced
+    layout: Layout = LAYOUT
 
     @classmethod
-    def blank(cls, basis: Basis) -> "Knowledge":
-        return cls(blank_model(basis, LAYOUT.guess, len(ENGINES) + 1))
+    def blank(cls, basis: Basis, layout: Layout = LAYOUT) -> "Knowledge":
+        return cls(blank_model(basis, layout.guess, len(layout.spaces) + 1), layout=layout)
 
     @classmethod
-    def fitted(cls, episodes: list[Episode]) -> "Knowledge":
+    def fitted(cls, episodes: list[Episode], layout: Layout = LAYOUT) -> "Knowledge":
         merged: dict[str, Episode] = {}
         for episode in episodes:
-            first = merged.setdefault(episode.instance, Episode(episode.instance, "", "UNKNOWN", {}, []))
+            first = merged.setdefault(
+                episode.instance, Episode(episode.instance, "", "UNKNOWN", {}, [])
+            )
             first.runs += episode.runs
             first.features |= _features(episode)
             if episode.status != "UNKNOWN":
                 first.status = episode.status
-        blank = cls.blank(Basis.fit([e.features for e in merged.values()], LAYOUT.degrees))
+        blank = cls.blank(Basis.fit([e.features for e in merged.values()], layout.degrees), layout)
         examples = [example for e in merged.values() if (example := blank._example(e))]
-        return cls(fit_model(blank.model, examples, np.arange(len(ENGINES) + 1) < len(ENGINES)))
+        learnt_noise = np.array([*(True for _ in layout.spaces), False])  # a probit's is its unit
+        return cls(fit_model(blank.model, examples, learnt_noise), layout=layout)
 
     @classmethod
     def load(cls, path: Path) -> "Knowledge":
@@ -55,7 +60,11 @@ class Knowledge:
             return cls(RuntimeModel.from_arrays(arrays), *state)
 
     def save(self, path: Path, compact: bool = False) -> None:
-        arrays = self.model.arrays() | {"pace": self.pace, "upto": self.upto, "last_key": self.last_key}
+        arrays: dict[str, Any] = self.model.arrays() | {
+            "pace": self.pace,
+            "upto": self.upto,
+            "last_key": self.last_key,
+        }
         if compact:
             arrays["regression.covariance"] = arrays["regression.covariance"].astype(np.float32)
         draft = path.with_name(f"{path.stem}-{os.urandom(4).hex()}.draft")
@@ -69,43 +78,39 @@ class Knowledge:
     def belief(self, features: Features, key: str, earlier: list[Episode]) -> Belief:
         """Local search that failed on this very instance counts here, though nowhere else."""
         belief = self.model.predict(features, key)
-        runs = [run for e in earlier if e.status == "UNKNOWN" for run in _runs(e) if _local(run)]
+        runs = [run for e in earlier if e.status == "UNKNOWN" for run in self._local(e)]
         return self.given(belief, runs) if runs else belief
 
     def given(self, belief: Belief, runs: list[Run]) -> Belief:
-        seen = LAYOUT.observe(runs, self.model.spreads.noise)[0]
+        seen = self.layout.observe(runs, self.model.spreads.noise)[0]
         return belief.given(fit_sites(belief, seen).evidence())
 
     def learn(self, episode: Episode) -> None:
         if example := self._example(episode):
             self.model.learn(example.features, example.key, example.seen)
-        runs = [run for run in _runs(episode) if _local(run)]
+        runs = self._local(episode)
         if cost := sum(run.cost for run in runs):
             weight = cost / (cost + PACE_MEMORY)
             self.pace += weight * (sum(run.seconds for run in runs) / cost - self.pace)
 
+    def _usable(self, episode: Episode) -> list[Run]:
+        """The runs that this release can interpret."""
+        current = (run for run in episode.runs if run.cost_version == COST_VERSION)
+        return [run for run in current if run.setting.engine in self.layout.spaces]
+
+    def _local(self, episode: Episode) -> list[Run]:
+        return [r for r in self._usable(episode) if r.setting.engine not in self.layout.complete]
+
     def _example(self, episode: Episode) -> Example | None:
         # Local search is modelled given that there is a model. Where none is known, its failures
         # may only mean that there is none, and would slander it on satisfiable siblings.
-        runs = [run for run in _runs(episode) if episode.status == "SAT" or not _local(run)]
+        engines = self.layout.spaces if episode.status == "SAT" else self.layout.complete
+        runs = [run for run in self._usable(episode) if run.setting.engine in engines]
         if not runs:
             return None
         solvable = {"SAT": True, "UNSAT": False}.get(episode.status)
-        seen, groups = LAYOUT.observe(runs, self.model.spreads.noise, solvable)
+        seen, groups = self.layout.observe(runs, self.model.spreads.noise, solvable)
         return Example(episode.instance, _features(episode), seen, groups)
-
-
-def _local(run: Run) -> bool:
-    return run.setting.engine not in LAYOUT.complete
-
-
-def _runs(episode: Episode) -> list[Run]:
-    """Those that this release can interpret."""
-    return [
-        run
-        for run in episode.runs
-        if run.setting.engine in ENGINES and run.cost_version == COST_VERSION
-    ]
 
 
 def _features(episode: Episode) -> Features:

@@ -4,6 +4,8 @@ numpy and the model are loaded only when a forecast is asked for.
 """
 
 import contextlib
+import math
+import os
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -30,7 +32,8 @@ BRIEF = 4 * SAVE_EVERY  # episodes that a single solve catches up on
 class Learner:
     def __init__(self, options: Options, tell: Callable[[str], None], brief: bool = False) -> None:
         self.options, self.tell, self.brief = options, tell, brief
-        self.store = Store(options.home, wait=3.0 if brief else 20.0)
+        self.store = Store(options.home)
+        self.store.read_wait, self.store.write_wait = (0.1, 5.0) if brief else (2.0, 10.0)
         self._lock = threading.RLock()
         self._knowledge: Knowledge | None = None
         self._menus: dict[tuple[Setting, ...], Menu] = {}
@@ -59,7 +62,9 @@ class Learner:
             attempt.known_pace = knowledge.pace
             refuted = any(episode.status == "UNSAT" for episode in earlier)
             noise = knowledge.model.spreads.noise
-            return Forecast(self.menu(attempt, *attempt.engines), belief, noise, knowledge.pace, refuted)
+            return Forecast(
+                self.menu(attempt, *attempt.engines), belief, noise, knowledge.pace, refuted
+            )
 
     def annotate(self, attempt: Attempt) -> None:
         """Notes on the runs what the model expected, unless it would have to be loaded for that."""
@@ -76,7 +81,9 @@ class Learner:
             fixed = {name: attempt.engines[name] for name in engines}
             probes = [s for s in PROBES.values() if s.engine in engines and attempt.allows(s)]
             sampled = sampled_settings(LAYOUT, fixed, self.options.seed)
-            self._menus[published] = Menu(LAYOUT, [*published, *probes, *sampled])
+            self._menus[published] = Menu(
+                LAYOUT, published if self.options.defaults else [*published, *probes, *sampled]
+            )
         return self._menus[published]
 
     def history(self, instance: str) -> list[Episode]:
@@ -84,19 +91,25 @@ class Learner:
             return self.store.history(instance)
         return []
 
-    def record(self, episode: Episode) -> None:
-        """Commits the episode, and learns from it and from what other processes stored."""
+    def record(self, episode: Episode, seconds: float = math.inf) -> None:
+        """Commits the episode, and learns from it and from what other processes stored.
+
+        A brief learner takes about `seconds` at most.
+        """
         if not self.options.learn or not episode.runs:
             return
         with self._lock:
-            number = 0
+            store, stored = self.store, 0
+            if self.brief:
+                store.write_wait = min(store.write_wait, seconds + 0.05)
             with self._guarded():
-                number = self.store.add([episode])[0]
-            if not number:
+                stored = store.add([episode])
+            if not stored:
+                store.read_wait = store.write_wait = 0.05  # or a stream would stall every time
                 if not self.brief:
                     self.knowledge().learn(episode)
                     self._unsaved = -(2**62)  # the cache may hold only what the store holds
-            elif not self.brief or number % SAVE_EVERY == 0:
+            elif not self.brief or (episode.number % SAVE_EVERY == 0 and seconds > 1):
                 self._catch_up(self.knowledge())
                 if self.brief or self._unsaved >= 8 * SAVE_EVERY:
                     self.save()
@@ -141,9 +154,9 @@ class Learner:
     def _catch_up(self, knowledge: "Knowledge") -> None:
         with self._guarded():
             start = max(knowledge.upto, self.store.last() - NEWEST)
-            for number, episode in self.store.episodes(start, BRIEF if self.brief else NEWEST):
+            for episode in self.store.episodes(start, BRIEF if self.brief else NEWEST):
                 knowledge.learn(episode)
-                knowledge.upto, knowledge.last_key = number, episode.key
+                knowledge.upto, knowledge.last_key = episode.number, episode.key
                 self._unsaved += 1
 
     @contextlib.contextmanager
@@ -151,7 +164,20 @@ class Learner:
         try:
             yield
         except (StoreError, OSError) as error:
-            self.store.hurry()
             if not self._complained:
                 self.tell(f"not learning: {error}")
             self._complained = True
+
+
+def import_runs(
+    file: str | os.PathLike[str], home: str | os.PathLike[str] | None = None
+) -> tuple[int, int]:
+    """Merges an exported CSV into the store. Returns how many runs were new, and how many not."""
+    from instaware.store.exchange import read_csv
+
+    episodes = list(read_csv(file))
+    learner = Learner(Options(home=home), lambda note: None)
+    added = learner.store.add(episodes)
+    learner.knowledge()  # now, so that no later solve has to catch up
+    learner.close()
+    return added, sum(len(episode.runs) for episode in episodes) - added

@@ -58,3 +58,4 @@ class Episode:
     target: str = "sat"
     time: float = field(default_factory=time.time)
     key: str = field(default_factory=lambda: "e-" + os.urandom(8).hex())  # never read as a number
+    number: int = field(default=0, compare=False)  # its place in a store

@@ -90,7 +90,9 @@ class _Schedule:
             self.forecast = self.learner.forecast(attempt)
         cost = max(shortest_slice(attempt.literals), GROWTH * attempt.cost / attempt.options.jobs)
         live = {id(search.run): search.run for search in attempt.live.values()}
-        failed = [run for run in attempt.runs if id(run) not in live or run.setting not in attempt.busy]
+        failed = [
+            run for run in attempt.runs if id(run) not in live or run.setting not in attempt.busy
+        ]
         # Planning as if the slices under way had failed makes the next one complement them.
         failed += [Run(setting, 0, self.pending[setting]) for setting in attempt.busy]
         left = attempt.deadline.left() / attempt.pace

@@ -54,23 +54,24 @@ class Job:
         tell: Callable[[str], None] = lambda note: None,
     ) -> None:
         self._source, self._options, self._learner = source, options, learner
-        self._cancel, self._proof, self._tell = cancel, proof, tell
+        self._limit = Deadline(options.time, within=cancel)
+        self._proof, self._tell = proof, tell
         self._result = Result(name_of(source))
         self._attempt: Attempt | None = None
         self._failure: BaseException | None = None
         self._done = threading.Event()
-        self._abandoned = False
+        self.abandoned = False
 
     def answer(self) -> Result:
         start = perf_counter()
-        deadline = Deadline(self._options.time, within=self._cancel)
+        deadline = Deadline(within=self._limit)
         threading.Thread(target=self._work, args=[deadline], daemon=True).start()
         try:
             while (left := deadline.left()) and not self._done.wait(min(left, POLL)):
                 pass
         finally:
             deadline.stop()
-            self._abandoned = not self._done.wait(GRACE)
+            self.abandoned = not self._done.wait(GRACE)
         if self._failure:
             raise self._failure
         result = Result(**vars(self._result))
@@ -85,17 +86,19 @@ class Job:
 
     def learn(self) -> None:
         attempt, options = self._attempt, self._options
-        if not attempt or self._abandoned or options.defaults or not options.learn:
+        if not attempt or self.abandoned or options.defaults or not options.learn:
             return
         if attempt.winner and attempt.literals < schedule.HUGE:
-            attempt.deadline = Deadline(within=self._cancel)
+            attempt.deadline = self._limit
             attempt.probe(to_the_end=True)  # an early answer left features to fill in
             attempt.close()
         self._learner.annotate(attempt)
-        self._learner.record(attempt.episode(self._result.instance, attempt.runs))
+        self._learner.record(
+            attempt.episode(self._result.instance, attempt.runs), self._limit.left()
+        )
 
     def _note(self, note: str) -> None:
-        if not self._abandoned:
+        if not self.abandoned:
             self._result.notes.append(note)
             self._tell(note)
 
@@ -114,7 +117,9 @@ class Job:
     def _solve(self, deadline: Deadline) -> None:
         engine = ENGINES.get(self._options.engine)
         if self._proof and engine and engine.complete and not engine.proves:
-            raise InstawareError(f"{self._options.engine} cannot write a proof; use auto or cadical")
+            raise InstawareError(
+                f"{self._options.engine} cannot write a proof; use auto or cadical"
+            )
         formula = load(self._source, self._options.relaxed, deadline)
         for warning in formula.warnings:
             self._note(f"warning: {warning}")
@@ -123,7 +128,9 @@ class Job:
             reduction = propagate(formula)
             if reduction and reduction.formula.clauses:
                 deadline.check()
-                attempt = Attempt(Problem(formula, reduction, proof), self._options, deadline, self._note)
+                attempt = Attempt(
+                    Problem(formula, reduction, proof), self._options, deadline, self._note
+                )
                 self._attempt = attempt
                 try:
                     schedule.search(attempt, self._learner, warm=not self._learner.brief)
@@ -169,4 +176,6 @@ def solve(
         on_answer(result)
     if not cancel or cancel.left():
         job.learn()
+    if not job.abandoned:
+        learner.close()
     return result

@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import count
 from random import Random
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,9 @@ def train(
     learner.store.add([])  # runs that cannot be kept are not worth making
     pool = list(expand(sources))
     Random(0).shuffle(pool)  # not the seed, so that a resumed call holds out the same ones
-    held = [pool.pop() for _ in range(min(int(HELD_OUT * len(pool) + 0.3), MOST_HELD_OUT) * hold_out)]
+    held = [
+        pool.pop() for _ in range(min(int(HELD_OUT * len(pool) + 0.3), MOST_HELD_OUT) * hold_out)
+    ]
     met = dict(learner.store.query("SELECT name, count(*) FROM episodes GROUP BY name"))
     pool.sort(key=lambda source: met.get(name_of(source), 0))
     untrained = deepcopy(learner.knowledge())
@@ -93,23 +96,25 @@ class _Trainer:
     def __post_init__(self) -> None:
         self._visited: set[str] = set()
         self._exhausted: set[int] = set()
+        self._offered = self._used = 0.0
         self._lock = threading.Lock()
 
     def visits(self, pool: list[Source]) -> Iterator[tuple[Source, int, float]]:
-        """Round after round; each visit may take a few times its even share of what is left."""
+        """Round after round. Easy instances leave most of their share, so hard ones get more."""
         options, numbers = self.learner.options, count(self.first_number)
         for _ in range(MOST_VISITS):
             for at, source in enumerate(pool):
                 if not (left := self.deadline.left()):
                     return
                 if id(source) not in self._exhausted:
-                    share = 1.5 * left * options.jobs / max(len(pool) - at, len(pool) / 3)
+                    even = left * options.jobs / max(len(pool) - at, min(len(pool) / 3, 10), 1)
+                    share = even * min(4, (self._offered + 2 * even) / (self._used + even))
                     yield source, options.seed << 32 | next(numbers), share
 
     def visit(self, source: Source, seed: int, share: float) -> None:
-        options = replace(self.learner.options, seed=seed, jobs=1)
+        options, start = replace(self.learner.options, seed=seed, jobs=1), perf_counter()
         try:
-            with described(source, options, self.deadline, lp=share / 4) as attempt:
+            with described(source, options, self.deadline, lp=share / 8) as attempt:
                 runs = self._experiment(attempt, share, np.random.default_rng(seed))
         except Expired:
             return
@@ -121,6 +126,8 @@ class _Trainer:
             self._exhausted.add(id(source))
         self.learner.record(attempt.episode(name_of(source), runs))
         with self._lock:
+            self._offered += share
+            self._used += perf_counter() - start
             self._visited.add(attempt.key)
             self.summary.instances = len(self._visited)
             self.summary.runs += len(runs)
@@ -132,10 +139,12 @@ class _Trainer:
         attempt.close()
         learner, runs = self.learner, list[Run]()
         forecast, earlier = learner.forecast(attempt), learner.history(attempt.key)
-        tried = {run.setting.engine for episode in earlier for run in episode.runs}
         if any(episode.status == "SAT" for episode in earlier):
             attempt.status = "SAT"
-        longest = min(attempt.options.time or LONGEST_RUN, share)
+        longest = min(attempt.options.time or LONGEST_RUN, share / 3)
+        # Another run of a complete engine tells little, unless it can go much further.
+        settled = [run for e in earlier for run in e.runs if run.finished or run.cost > longest / 2]
+        tried = {run.setting.engine for run in settled}
         # Complete engines first: local search has nothing to teach on a refuted formula.
         sizes = {name: len(ENGINES[name].space.parameters) for name in attempt.engines}
         for engine in sorted(sizes, key=sizes.__getitem__):
@@ -143,7 +152,7 @@ class _Trainer:
             if engine in tried if complete else attempt.status == "UNSAT":
                 continue
             menu = learner.menu(attempt, engine)
-            left = longest if complete else share * sizes[engine] ** 2 / sum(n**2 for n in sizes.values())
+            left = share * (sizes[engine] ** 2 + 1) / sum(n**2 + 1 for n in sizes.values())
             for _ in range(max(1, RUNS_PER_PARAMETER * sizes[engine])):
                 if left <= 0 or engine not in attempt.usable() or not self.deadline.left():
                     break

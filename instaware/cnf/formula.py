@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import SupportsIndex
 
 from instaware.errors import FormatError
 
@@ -25,9 +24,7 @@ class Formula:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def from_clauses(
-        cls, clauses: Iterable[Iterable[SupportsIndex]], variables: int = 0
-    ) -> "Formula":
+    def from_clauses(cls, clauses: Iterable[Iterable[int]], variables: int = 0) -> "Formula":
         literals, starts = array("i"), array("i", [0])
         for number, clause in enumerate(clauses, 1):
             try:

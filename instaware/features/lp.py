@@ -20,7 +20,7 @@ def lp_features(formula: Formula, seconds: float) -> Features:
     literals, starts = np.asarray(formula.literals), np.asarray(formula.starts)
     columns, signs = np.abs(literals) - 1, np.sign(literals).astype(float)
     negated = np.add.reduceat(signs < 0, starts[:-1], dtype=float)
-    gains = np.bincount(columns, signs, formula.variables)
+    gains = np.bincount(columns, signs, formula.variables).astype(float)
 
     highs = highspy.Highs()
     # The interior point is several times quicker to reach than a vertex, and there is only one.
@@ -37,5 +37,11 @@ def lp_features(formula: Formula, seconds: float) -> Features:
     solution = highs.getSolution()
     sums = np.asarray(solution.row_value) + negated
     slack = np.abs(0.5 - np.abs(np.asarray(solution.col_value) - 0.5))  # to the nearer of 0 and 1
-    values = (sums.mean(), np.mean(slack < 1e-4), slack.mean(), slack.std(), np.mean(sums < 1 + 1e-4))
+    values = (
+        sums.mean(),
+        np.mean(slack < 1e-4),
+        slack.mean(),
+        slack.std(),
+        np.mean(sums < 1 + 1e-4),
+    )
     return dict(zip(NAMES, map(float, values), strict=True))

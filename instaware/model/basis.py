@@ -50,7 +50,9 @@ class Basis:
             cross = self.correlation[np.ix_(known, ~known)]
             slopes = np.linalg.solve(self.correlation[np.ix_(known, known)], cross)
             position[~known] = position[known].clip(-BOUND, BOUND) @ slopes
-            doubt[np.ix_(~known, ~known)] = self.correlation[np.ix_(~known, ~known)] - cross.T @ slopes
+            doubt[np.ix_(~known, ~known)] = (
+                self.correlation[np.ix_(~known, ~known)] - cross.T @ slopes
+            )
         return position, doubt
 
     @cached_property
@@ -75,7 +77,9 @@ class Basis:
         leading = np.tanh(components[..., :PAIRED] / 4) * 2
         first, second = np.triu_indices(leading.shape[-1])
         constant = np.ones((*positions.shape[:-1], 1))
-        return np.concatenate([constant, components, leading[..., first] * leading[..., second]], -1)
+        return np.concatenate(
+            [constant, components, leading[..., first] * leading[..., second]], -1
+        )
 
     def design(self, positions: Array) -> Array:
         """(..., features) to (..., terms, weights)."""

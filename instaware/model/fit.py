@@ -41,7 +41,11 @@ def blank_model(basis: Basis, guess: Array, groups: int) -> RuntimeModel:
     return RuntimeModel(
         basis,
         Regression(guess[term] * constant, np.diag(deviation**2)),
-        Spreads(np.diag(SHARED_SD[degrees] ** 2), np.diag(OWN_SD[degrees] ** 2), np.full(groups, RUN_SD**2)),
+        Spreads(
+            np.diag(SHARED_SD[degrees] ** 2),
+            np.diag(OWN_SD[degrees] ** 2),
+            np.full(groups, RUN_SD**2),
+        ),
         Memory.empty(len(basis.names), len(degrees)),
     )
 
@@ -104,5 +108,7 @@ def _expectations(
         surprise = np.where(seen.exact, z**2, 1 + z * tail_moments(z)[0])
         expected = seen.noise + seen.noise**2 / total * (surprise - 1)
         squares += np.bincount(example.groups, expected, len(noise))
-    stacked = Evidence(np.array([e.precision for e in evidence]), np.array([e.shift for e in evidence]))
+    stacked = Evidence(
+        np.array([e.precision for e in evidence]), np.array([e.shift for e in evidence])
+    )
     return stacked, posteriors, squares

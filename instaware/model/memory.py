@@ -45,7 +45,9 @@ class Memory:
             return int(np.where(self.met > 0, self.met, np.inf).argmin())
         if not (self.keys == "").any():  # grow by a block, so that copying stays rare
             for name, rows in vars(self).items():
-                setattr(self, name, np.concatenate([rows, np.zeros((64, *rows.shape[1:]), rows.dtype)]))
+                setattr(
+                    self, name, np.concatenate([rows, np.zeros((64, *rows.shape[1:]), rows.dtype)])
+                )
         return int((self.keys == "").argmax())
 
     def neighbours(self, position: Array, but: int | None) -> tuple[NDArray[np.int64], Array]:

@@ -29,7 +29,9 @@ class Regression:
         self.covariance -= root.T @ root
 
     @classmethod
-    def batch(cls, mean: Array, variance: Array, designs: Array, evidence: Evidence) -> "Regression":
+    def batch(
+        cls, mean: Array, variance: Array, designs: Array, evidence: Evidence
+    ) -> "Regression":
         """The posterior from independent priors and n instances at once; `designs` is (n, q, d)."""
         rows = designs.reshape(-1, len(mean))
         precision = rows.T @ (evidence.precision @ designs).reshape(rows.shape)

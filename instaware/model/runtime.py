@@ -70,11 +70,15 @@ class RuntimeModel:
             return unknown
         closest = likeness[0] ** 0.5
         tie = np.sqrt(likeness / likeness[0])
-        lines = self.basis.functions(self.memory.positions[rows]) @ self.basis.table(self.regression.mean)
+        lines = self.basis.functions(self.memory.positions[rows]) @ self.basis.table(
+            self.regression.mean
+        )
         apart = own + (1 - tie**2)[:, None, None] * shared
         said = self.memory.evidence(rows).about_offset(lines).through(apart)
         common = unknown.given(Evidence(np.tensordot(tie**2, said.precision, 1), tie @ said.shift))
-        return Belief(closest * common.mean, closest**2 * common.covariance + (1 - closest**2) * shared)
+        return Belief(
+            closest * common.mean, closest**2 * common.covariance + (1 - closest**2) * shared
+        )
 
     def arrays(self) -> dict[str, Any]:
         parts = {part.name: getattr(self, part.name) for part in fields(self)}

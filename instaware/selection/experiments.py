@@ -25,7 +25,9 @@ def most_informative(
     """`menu` holds one engine's settings."""
     mean, variance = belief.along(menu.terms)
     run_noise = noise[menu.groups]
-    cap = longest if menu.complete.all() else min(longest, max(HOPELESS * 10 ** mean.min(), OVERHEAD))
+    cap = (
+        longest if menu.complete.all() else min(longest, max(HOPELESS * 10 ** mean.min(), OVERHEAD))
+    )
     alive = survival(cap * np.array([[0.1], [0.5], [1.0]]), mean, variance, run_noise)
     seconds = cap * (np.array([0.3, 0.45, 0.25]) @ alive) + OVERHEAD
     # A capped run still says something, but far less.

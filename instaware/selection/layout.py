@@ -30,7 +30,9 @@ class Layout:
         self._first = dict(zip(spaces, sizes.tolist(), strict=False))
         # With no data: a tenth of a second, and the best setting inside the range, not at its edge.
         squares = [len(term) == 2 and term[0] == term[1] for term in terms]
-        self.guess = np.array([*(0.4 * s - (not t) for s, t in zip(squares, terms, strict=True)), 0.0])
+        self.guess = np.array(
+            [*(0.4 * s - (not t) for s, t in zip(squares, terms, strict=True)), 0.0]
+        )
 
     def terms(self, settings: Iterable[Setting]) -> Array:
         settings = list(settings)
@@ -60,4 +62,6 @@ class Layout:
         return Observations(terms, np.array(value), np.array(exact, bool), noise[groups]), groups
 
     def chance_solvable(self, belief: Belief, noise: Array) -> float:
-        return float(normal_cdf(belief.mean[-1:] / np.sqrt(belief.covariance[-1, -1] + noise[-1]))[0])
+        return float(
+            normal_cdf(belief.mean[-1:] / np.sqrt(belief.covariance[-1, -1] + noise[-1]))[0]
+        )

@@ -81,7 +81,9 @@ class CdclSearch:
                 os.kill(self._solver_pid, signal.SIGSTOP)
                 return
         self._reply = self._guardian.stdout.read()
-        whole_model = self._reply[:1] == b"S" and len(self._reply) == 1 + 4 * self._problem.formula.variables
+        whole_model = (
+            self._reply[:1] == b"S" and len(self._reply) == 1 + 4 * self._problem.formula.variables
+        )
         if self._reply != b"U" and not whole_model:
             raise EngineFailure(self._cause())
         self.run.finished = True

@@ -3,7 +3,14 @@ probability that falls with the number of clauses it would break."""
 
 import cython
 from cython.cimports.instaware.cnf.occurrences import Occurrences
-from cython.cimports.instaware.solvers.walk import Walk, add, random_below, random_bits, remove, true_literals
+from cython.cimports.instaware.solvers.walk import (
+    Walk,
+    add,
+    random_below,
+    random_bits,
+    remove,
+    true_literals,
+)
 
 Clause = cython.struct(trues=cython.int, critical=cython.int)
 
@@ -27,7 +34,9 @@ class ProbSat(Walk):
             cython.pointer[Clause], self.allocate(cython.sizeof(Clause) * index.clauses)
         )
         # Room for any XOR of variables, so that an update can add zero rather than branch.
-        self.breaks = cython.cast(cython.p_int, self.allocate(4 << int(index.variables).bit_length()))
+        self.breaks = cython.cast(
+            cython.p_int, self.allocate(4 << int(index.variables).bit_length())
+        )
         self.cumulative = cython.cast(cython.p_double, self.allocate(8 * (index.variables + 1)))
         self.appeal = cython.cast(cython.p_double, self.allocate(8 * TABLE))
         broken: cython.int
@@ -46,7 +55,9 @@ class ProbSat(Walk):
     def search(self, work: cython.longlong, steps: cython.longlong) -> cython.void:
         while self.unsatisfied.size and self.work < work and self.steps < steps:
             self.steps += 1
-            self.flip(self.choose(self.unsatisfied.members[random_below(self, self.unsatisfied.size)]))
+            self.flip(
+                self.choose(self.unsatisfied.members[random_below(self, self.unsatisfied.size)])
+            )
             if self.unsatisfied.size < self.best:
                 self.best, self.best_step = self.unsatisfied.size, self.steps
 
@@ -84,7 +95,10 @@ class ProbSat(Walk):
         for at in range(first[literal], first[literal + 1]):
             clause = holders[at]
             state = clauses[clause]
-            clauses[clause].trues, clauses[clause].critical = state.trues + 1, state.critical ^ variable
+            clauses[clause].trues, clauses[clause].critical = (
+                state.trues + 1,
+                state.critical ^ variable,
+            )
             breaks[state.critical] -= state.trues == 1
             if state.trues == 0:
                 remove(cython.address(self.unsatisfied), clause)
@@ -94,7 +108,10 @@ class ProbSat(Walk):
         for at in range(first[-literal], first[1 - literal]):
             clause = holders[at]
             state = clauses[clause]
-            clauses[clause].trues, clauses[clause].critical = state.trues - 1, state.critical ^ variable
+            clauses[clause].trues, clauses[clause].critical = (
+                state.trues - 1,
+                state.critical ^ variable,
+            )
             breaks[state.critical ^ variable] += state.trues == 2
             members[size] = clause
             size += state.trues == 1
@@ -102,7 +119,9 @@ class ProbSat(Walk):
             place[members[at]] = at
         self.unsatisfied.size = size
         breaks[variable] = made
-        self.work += 2 * (first[literal + 1] - first[literal] + first[1 - literal] - first[-literal])
+        self.work += 2 * (
+            first[literal + 1] - first[literal] + first[1 - literal] - first[-literal]
+        )
 
     @cython.cfunc
     @cython.inline
@@ -122,7 +141,9 @@ class ProbSat(Walk):
             self.breaks[abs(partner[at])] += truth[partner[at]]
             if not truth[partner[at]]:
                 add(cython.address(self.unsatisfied), self.index.pair_clause[at])
-        self.work += 2 * (first[literal + 1] - first[literal] + first[1 - literal] - first[-literal])
+        self.work += 2 * (
+            first[literal + 1] - first[literal] + first[1 - literal] - first[-literal]
+        )
         return made
 
     @cython.cfunc
@@ -131,7 +152,7 @@ class ProbSat(Walk):
     @cython.exceptval(check=False)
     def count(self) -> cython.void:
         clause: cython.int
-        critical: cython.int
+        critical: cython.int = 0
         for clause in range(self.index.clauses):
             trues = true_literals(self, clause, cython.address(critical))
             self.clauses[clause].trues, self.clauses[clause].critical = trues, critical

@@ -12,7 +12,14 @@ Nothing in a step grows with the formula:
 
 import cython
 from cython.cimports.instaware.cnf.occurrences import Occurrences
-from cython.cimports.instaware.solvers.walk import Walk, add, random_below, random_bits, remove, true_literals
+from cython.cimports.instaware.solvers.walk import (
+    Walk,
+    add,
+    random_below,
+    random_bits,
+    remove,
+    true_literals,
+)
 
 Clause = cython.struct(weight=cython.double, trues=cython.int, critical=cython.int)
 Score = cython.struct(base=cython.double, count=cython.double)
@@ -21,7 +28,7 @@ IMPROVING = cython.declare(cython.const[cython.double], -0.1)
 HEAVIEST = cython.declare(cython.const[cython.double], 1000)
 # Scores this close, in units, are tied: they differ only by the order of their additions.
 TIE = cython.declare(cython.const[cython.double], 1e-9)
-LARGEST_UNIT = cython.declare(cython.const[cython.double], 1e200)
+LARGEST_UNIT = cython.declare(cython.const[cython.double], 1e150)
 
 
 @cython.final
@@ -295,7 +302,9 @@ class Saps(Walk):
             else:
                 remove(cython.address(self.unsatisfied), self.index.pair_clause[at])
                 self.rise(abs(partner[at]), self.pair_weight[at], 1)
-        self.work += 3 * (first[literal + 1] - first[literal] + first[1 - literal] - first[-literal])
+        self.work += 3 * (
+            first[literal + 1] - first[literal] + first[1 - literal] - first[-literal]
+        )
 
     @cython.cfunc
     @cython.inline
@@ -396,7 +405,7 @@ class Saps(Walk):
         """Derives everything from the assignment and the weights, and brings `unit` back to 1."""
         literals, starts = self.index.literals, self.index.starts
         clause: cython.int
-        critical: cython.int
+        critical: cython.int = 0
         at: cython.int
         for at in range(self.index.variables + 1):
             self.scores[at].base = self.scores[at].count = 0

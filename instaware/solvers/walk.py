@@ -29,7 +29,7 @@ class Walk:
         variable: cython.int
         with cython.nogil:
             for variable in range(1, index.variables + 1):
-                self.truth[variable] = random_bits(self) >> 31
+                self.truth[variable] = random_bits(self) >> 31  # noqa: F821 (in walk.pxd)
                 self.truth[-variable] = 1 - self.truth[variable]
 
     def allocate(self, size: cython.Py_ssize_t) -> cython.p_void:

@@ -39,7 +39,9 @@ class Real:
             value = math.nan
         low, high = self.limits
         if not low <= value <= high:
-            raise InstawareError(f"{self.name} must be a number from {low} to {high}, not {given!r}")
+            raise InstawareError(
+                f"{self.name} must be a number from {low} to {high}, not {given!r}"
+            )
         return value
 
 

@@ -39,39 +39,44 @@ class StoreError(InstawareError):
 class Store:
     """Reading never creates anything. One thread at a time."""
 
-    def __init__(self, home: str | os.PathLike[str] | None = None, wait: float = 20.0) -> None:
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         home = home or os.environ.get("INSTAWARE_HOME") or user_data_path("instaware")
         self.folder = Path(os.path.expanduser(home)).absolute()
         self.path = self.folder / "store.sqlite"
-        self._wait = wait
+        self.read_wait = self.write_wait = 20.0  # seconds, for another process's lock
         self._connection: sqlite3.Connection | None = None
 
-    def add(self, episodes: Iterable[Episode]) -> list[int]:
-        """All or none. Returns the numbers of those that were new."""
-        numbers = []
+    def add(self, episodes: Iterable[Episode]) -> int:
+        """All or none. Returns how many runs were new."""
+        added = 0
         with self._transaction(write=True) as database:
             for e in episodes:
                 name = e.name.encode(errors="backslashreplace").decode()  # paths need not be UTF-8
                 values = e.instance, name, e.status, json.dumps(e.features), e.feature_version
-                added = database.execute(
+                database.execute(
                     "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
                     " ON CONFLICT (key) DO NOTHING",
                     (*values, e.target, e.time, e.key),
                 )
-                if added.rowcount:
-                    numbers.append(added.lastrowid)
-                    rows = [(added.lastrowid, at, *_row(run)) for at, run in enumerate(e.runs)]
-                    database.executemany(f"INSERT INTO runs VALUES ({', '.join('?' * 11)})", rows)
-        return numbers
+                e.number = database.execute(
+                    "SELECT number FROM episodes WHERE key = ?", (e.key,)
+                ).fetchone()[0]
+                added += database.executemany(
+                    f"INSERT INTO runs VALUES ({', '.join('?' * 11)}) ON CONFLICT DO NOTHING",
+                    [(e.number, at, *_row(run)) for at, run in enumerate(e.runs)],
+                ).rowcount
+        return added
 
-    def episodes(self, after: int = 0, limit: int = 2**62) -> Iterator[tuple[int, Episode]]:
-        while limit and (page := self._select("number > ? ORDER BY number LIMIT ?", after, min(limit, PAGE))):
+    def episodes(self, after: int = 0, limit: int = 2**62) -> Iterator[Episode]:
+        while limit and (
+            page := self._select("number > ? ORDER BY number LIMIT ?", after, min(limit, PAGE))
+        ):
             yield from page
-            after, limit = page[-1][0], (limit - len(page)) * (len(page) == PAGE)
+            after, limit = page[-1].number, (limit - len(page)) * (len(page) == PAGE)
 
     def history(self, instance: str) -> list[Episode]:
         """The latest few meetings with an instance."""
-        return [e for _, e in self._select("instance = ? ORDER BY number DESC LIMIT 4", instance)]
+        return self._select("instance = ? ORDER BY number DESC LIMIT 4", instance)
 
     def last(self) -> int:
         return max((n or 0 for (n,) in self.query("SELECT max(number) FROM episodes")), default=0)
@@ -79,6 +84,22 @@ class Store:
     def key_of(self, number: int) -> str | None:
         rows = self.query("SELECT key FROM episodes WHERE number = ?", number)
         return rows[0][0] if rows else None
+
+    def summary(self) -> dict[str, Any]:
+        rows = self.query(
+            "SELECT engine, count(*), sum(finished), sum(seconds) FROM runs GROUP BY 1"
+        )
+        instances = self.query("SELECT count(DISTINCT instance) FROM episodes")
+        return {
+            "path": str(self.path),
+            "format": FORMAT,
+            "instances": sum(count for (count,) in instances),
+            "runs": sum(row[1] for row in rows),
+            "engines": {
+                name: dict(zip(("runs", "finished", "seconds"), rest, strict=True))
+                for name, *rest in rows
+            },
+        }
 
     def query(self, statement: str, *values: object) -> list[Any]:
         with self._transaction() as database:
@@ -96,25 +117,25 @@ class Store:
             if not (but and path.suffix == ".npz" and but in path.name):
                 path.unlink(missing_ok=True)
 
-    def hurry(self) -> None:
-        """After one failure, a store that stays locked should not stall every later call."""
-        self._wait = min(self._wait, 0.05)
-        self.close()
-
     def close(self) -> None:
         if self._connection:
             self._connection.close()
         self._connection = None
 
-    def _select(self, condition: str, *values: object) -> list[tuple[int, Episode]]:
+    def _select(self, condition: str, *values: object) -> list[Episode]:
         found = []
         with self._transaction() as database:
             statement = f"SELECT * FROM episodes WHERE {condition}"
             for row in database.execute(statement, values).fetchall() if database else []:
                 number, instance, name, status, features, *rest = row
-                runs = database.execute("SELECT * FROM runs WHERE episode = ? ORDER BY 2", (number,))
-                episode = Episode(instance, name, status, json.loads(features), list(map(_run, runs)), *rest)
-                found.append((number, episode))
+                runs = database.execute(
+                    "SELECT * FROM runs WHERE episode = ? ORDER BY 2", (number,)
+                )
+                episode = Episode(
+                    instance, name, status, json.loads(features), list(map(_run, runs)), *rest
+                )
+                episode.number = number
+                found.append(episode)
         return found
 
     @contextlib.contextmanager
@@ -127,9 +148,11 @@ class Store:
             if not self._connection:
                 self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
                 self._connection = sqlite3.connect(
-                    self.path, self._wait, isolation_level=None, check_same_thread=False
+                    self.path, isolation_level=None, check_same_thread=False
                 )
             with self._connection as database:
+                wait = self.write_wait if write else self.read_wait
+                database.execute(f"PRAGMA busy_timeout = {int(1000 * wait)}")
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield database if self._ready(database, write) else None
         except (sqlite3.Error, OSError, json.JSONDecodeError) as error:

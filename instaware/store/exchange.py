@@ -17,7 +17,14 @@ from instaware.solvers.engines import ENGINES
 
 EPISODE_COLUMNS = ("episode", "position", "instance", "name", "status", "target", "time")
 RUN_COLUMNS = ("engine", "params", "seed", "cost", "cost_version", "seconds", "finished")
-COLUMNS = (*EPISODE_COLUMNS, *RUN_COLUMNS, "predicted", "predicted_sd", "feature_version", "features")
+COLUMNS = (
+    *EPISODE_COLUMNS,
+    *RUN_COLUMNS,
+    "predicted",
+    "predicted_sd",
+    "feature_version",
+    "features",
+)
 
 
 def as_text(cell: str) -> str:
@@ -49,7 +56,7 @@ def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
 def write_csv(episodes: Iterable[Episode], path: str | os.PathLike[str]) -> int:
     """Compressed if the name asks for it. Returns the number of runs."""
     with xopen(path, "wt", newline="", threads=0) as file:
-        return write_rows(episodes, file)  # type: ignore[arg-type]
+        return write_rows(episodes, file)
 
 
 def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
@@ -62,7 +69,9 @@ def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
             reader = csv.reader(chain([header], file), delimiter=max(",;\t", key=header.count))
             names = [name.strip().lower() for name in next(reader, [])]
             if missing := [name for name in COLUMNS if name not in names]:
-                raise ValueError(f"no column {missing[0]!r}; is this from `instaware store export`?")
+                raise ValueError(
+                    f"no column {missing[0]!r}; is this from `instaware store export`?"
+                )
             for cells in reader:
                 line = reader.line_num
                 if "".join(cells).strip():
@@ -82,7 +91,9 @@ def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
         yield episode
 
 
-def _number(row: dict[str, str], column: str, kind: Callable[[str], Any] = float, low: float = 0) -> Any:
+def _number(
+    row: dict[str, str], column: str, kind: Callable[[str], Any] = float, low: float = 0
+) -> Any:
     try:
         if low <= (value := kind(row[column])) < 2**63:
             return value
@@ -91,7 +102,7 @@ def _number(row: dict[str, str], column: str, kind: Callable[[str], Any] = float
     raise ValueError(f"{column} cannot be {row[column]!r}")
 
 
-def _mapping(row: dict[str, str], column: str, *kinds: type) -> dict[str, Any]:
+def _mapping(row: dict[str, str], column: str, *kinds: Any) -> dict[str, Any]:
     try:
         value = json.loads(row[column])
     except ValueError:
@@ -120,7 +131,9 @@ def _run(row: dict[str, str]) -> Run:
             params = engine.space.active(engine.space.parse(params))
         except KeyError as error:
             raise ValueError(f"params lacks {error}") from None
-    finished = {"1": True, "true": True, "0": False, "false": False}.get(row["finished"].strip().lower())
+    finished = {"1": True, "true": True, "0": False, "false": False}.get(
+        row["finished"].strip().lower()
+    )
     if finished is None:
         raise ValueError(f"finished cannot be {row['finished']!r}")
     predicted, deviation = (

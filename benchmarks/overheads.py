@@ -1,0 +1,147 @@
+"""What surrounds the search: start-up, time limits, streams, large stores and large formulas."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from statistics import median
+
+import numpy as np
+from common import INSTAWARE, NO_STORE, options, time_process
+
+import instaware
+from instaware.learner import Learner
+from instaware.options import Options
+from instaware.store.database import Store
+
+
+def wall(*command):
+    return time_process(list(command), 600)["seconds"]
+
+
+def uf250(args):
+    return sorted(args.corpus.glob("uf250/*.cnf"))
+
+
+def fresh(args, name):
+    shutil.rmtree(args.out / name, ignore_errors=True)
+    return args.out / name
+
+
+def startup(args):
+    home = fresh(args, "home")
+    pairs = [
+        (wall(sys.executable, "-c", "import numpy"), wall(INSTAWARE, "solve", f, "--home", home))
+        for f in uf250(args)
+    ]
+    numpy, ours = np.array(pairs).T
+    print(
+        f"import numpy {median(numpy):.3f} s; solve of a uf250 file, learning on: median {median(ours):.3f} s"
+        f" ({median(ours) / median(numpy):.2f}x), mean {ours.mean():.3f} s ({ours.mean() / numpy.mean():.2f}x)"
+    )
+
+
+def stream(args):
+    results = instaware.stream(uf250(args) * 20, engine="saps", home=fresh(args, "home"))
+    next(results)
+    for name, count in (("first meeting", 74), ("later", 1400)):
+        start, searching = (
+            time.perf_counter(),
+            sum(next(results).search_seconds for _ in range(count)),
+        )
+        outside = (time.perf_counter() - start - searching) / count
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(
+            f"stream, {name}: {1000 * outside:.1f} ms outside search for each uf250 file; peak {peak:.0f} MB"
+        )
+
+
+def store(args):
+    empty, full = fresh(args, "home"), fresh(args, "full-home")
+    list(instaware.stream(uf250(args), home=full))
+    episodes, runs = list(Store(full).episodes()), 0
+    while runs < 10**6:
+        runs += Store(full).add(
+            replace(e, key=os.urandom(8).hex(), instance=os.urandom(16).hex())
+            for e in episodes * 100
+        )
+    learner = Learner(Options(home=full), print)  # what `store import` does next
+    learner.knowledge()
+    learner.close()
+    for name, files in (("uf250", uf250(args)), ("hole8", [args.corpus / "hole/hole8.cnf"] * 20)):
+        small, large = np.array(
+            [[wall(INSTAWARE, "solve", f, "--home", h) for h in (empty, full)] for f in files]
+        ).T
+        print(
+            f"{name} with {runs} stored runs against none: median {median(large / small):.2f}x, total {large.sum() / small.sum():.2f}x"
+        )
+
+
+def random_3sat(args, variables, ratio=4):
+    path = args.out / f"random-{variables}-{ratio}.cnf"
+    if not path.exists():
+        random, shape = np.random.default_rng(0), (int(ratio * variables), 3)
+        literals = random.integers(1, variables + 1, shape) * random.choice([-1, 1], shape)
+        np.savetxt(
+            path, literals, "%d %d %d 0", header=f"p cnf {variables} {shape[0]}", comments=""
+        )
+    return path
+
+
+def limits(args):
+    """The limits are spread so as to fall in reading, set-up, loading CDCL and search."""
+    worst = 0
+    for engine in ("auto", "saps", "kissat", "cadical"):
+        for limit in (0.2, 0.6, 1.2, 2.5):
+            command = [
+                INSTAWARE,
+                "solve",
+                random_3sat(args, 10**6),
+                "--engine",
+                engine,
+                "-t",
+                limit,
+            ]
+            worst = max(worst, wall(*command, "--home", fresh(args, "home")) - limit)
+    process = subprocess.Popen(list(map(str, command[:-2])) + NO_STORE, stdout=subprocess.PIPE)
+    time.sleep(2)
+    start = time.perf_counter()
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    print(
+        f"--time overshoots by {worst:.2f} s at worst; SIGINT takes {time.perf_counter() - start:.2f} s"
+    )
+
+
+def scale(args):
+    for variables in (10**5, 10**6):
+        command = [
+            INSTAWARE,
+            "solve",
+            random_3sat(args, variables, 3.5),
+            "--engine=probsat",
+            "--json",
+            "-n",
+            *NO_STORE,
+        ]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        result, peak = json.load(process.stdout), os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        outside = result["seconds"] - result["search_seconds"]
+        print(
+            f"{variables} variables: {result['status']} in {result['seconds']:.2f} s, {outside:.2f} s outside search, {peak:.0f} MB"
+        )
+
+
+if __name__ == "__main__":
+    parser = options(__doc__)
+    parser.add_argument(
+        "parts", nargs="*", default=["startup", "stream", "store", "limits", "scale"]
+    )
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        globals()[part](arguments)

@@ -1,0 +1,3 @@
+from instaware.cli.main import main
+
+main()

@@ -1,0 +1,104 @@
+"""Options that mean the same in every command, declared once."""
+
+import argparse
+import math
+import sys
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any, NoReturn
+
+from instaware.errors import InstawareError
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InstawareError(f"{message} (see `{self.prog} --help`)")
+
+
+def seconds(text: str) -> float:
+    if not 0 <= (value := float(text)) < math.inf:
+        raise ValueError
+    return value
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name.strip(), value.strip()
+
+
+def _switch(text: str, **more: Any) -> dict[str, Any]:
+    return {"action": "store_true", "help": text} | more
+
+
+def _value(metavar: str, kind: Any, text: str, **more: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "type": kind, "help": text} | more
+
+
+SHARED = {
+    "time": _value("SECONDS", seconds, "wall-clock limit for one instance, reading included"),
+    "budget": _value("SECONDS", seconds, "wall-clock limit for the whole command"),
+    "seed": _value("N", int, "the only source of randomness (default 0)", default=0),
+    "jobs": _value("N", int, "cores to use (default 1)", default=1),
+    "engine": _value(
+        "NAME", str, "auto (default), saps, probsat, cadical or kissat", default="auto"
+    ),
+    "param": _value(
+        "NAME=VALUE", _assignment, "fix a parameter; the rest are chosen", action="append"
+    ),
+    "defaults": _switch(
+        "one plain run with the engine's published defaults: no features, no model"
+    ),
+    "max-steps": _value("N", int, "limit on local-search steps"),
+    "home": _value(
+        "DIR", str, "where learning is kept (default: $INSTAWARE_HOME, or your data folder)"
+    ),
+    "no-learn": _switch("use what was learnt, write nothing", action="store_false", dest="learn"),
+    "no-prior": _switch(
+        "start from nothing, not the shipped prior", action="store_false", dest="prior"
+    ),
+    "relaxed": _switch("accept a file with fewer clauses than its header declares"),
+    "json": _switch("one JSON object a line, and nothing else, on standard output"),
+    "quiet": _switch("no comment lines"),
+    "no-witness": _switch("leave out the model"),
+}
+SHORT = {"time": ["-t"], "quiet": ["-q"], "no-witness": ["-n"]}
+MODEL = ("seed", "engine", "param", "home", "no-learn", "no-prior", "relaxed", "json")
+SEARCH = ("time", *MODEL, "jobs", "defaults", "max-steps", "quiet", "no-witness")
+
+
+def add_shared(parser: Parser, *names: str, **own_help: str) -> None:
+    for name in names:
+        settings: Any = SHARED[name] | {"help": own_help.get(name, SHARED[name]["help"])}
+        parser.add_argument(*SHORT.get(name, []), f"--{name}", **settings)
+
+
+def add_paths(parser: Parser, count: str = "+") -> None:
+    text = "a file, a folder of .cnf files, or - for paths on standard input"
+    parser.add_argument("paths", metavar="PATH", nargs=count, help=text)
+
+
+def paths(args: argparse.Namespace) -> Iterator[str]:
+    """Standard input is read a line at a time, as it arrives."""
+    for path in args.paths:
+        if path == "-":
+            with open(0, encoding="utf-8-sig", errors="surrogateescape", closefd=False) as lines:
+                yield from (line.removesuffix("\n") for line in lines if line.strip())
+        else:
+            yield path
+
+
+def options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of `args` that the Python API takes."""
+    from instaware.options import Options
+
+    given = vars(args) | {"params": dict(getattr(args, "param", None) or [])}
+    return {field.name: given[field.name] for field in fields(Options) if field.name in given}
+
+
+def warn(note: str) -> None:
+    print(f"c {note}", file=sys.stderr, flush=True)

@@ -1,0 +1,72 @@
+"""Entry points. Little is imported before the signal handlers are in place."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from time import monotonic
+from typing import NoReturn
+
+from instaware import __version__
+from instaware.deadline import Deadline
+from instaware.errors import InstawareError
+
+COMMANDS = {
+    "solve": "solve one formula",
+    "stream": "solve many in order, learning from each",
+    "predict": "predict the runtime and show the plan, without solving",
+    "features": "print a CSV table of features",
+    "train": "make informative runs on your instances and learn from them",
+    "store": "show, export, import or reset what has been learnt",
+}
+STOPPING = (signal.SIGINT, signal.SIGTERM)
+
+
+def main() -> NoReturn:
+    _run(sys.argv[1:])
+
+
+def drop_in() -> NoReturn:
+    """`instaware-sat FILE`, for tools that cannot pass a subcommand."""
+    _run(["solve", *sys.argv[1:]])
+
+
+def _run(arguments: list[str]) -> NoReturn:
+    started, cancel = monotonic(), Deadline()
+    winds_down = arguments[:1] in (["solve"], ["stream"], ["train"])
+    for number in STOPPING:
+        signal.signal(number, (lambda *_: cancel.stop()) if winds_down else signal.SIG_DFL)
+    for library in ("OPENBLAS", "MKL", "OMP"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    for stream in (sys.stdout, sys.stderr):  # file names need not be valid text
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = _dispatch(arguments, started, cancel)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        status = 128 + signal.SIGPIPE
+    except (InstawareError, OSError, MemoryError) as error:
+        print(f"instaware: error: {str(error) or 'out of memory'}", file=sys.stderr, flush=True)
+        status = 1
+    # Everything is flushed and committed. Tearing down would only wait for abandoned threads.
+    os._exit(status)
+
+
+def _dispatch(arguments: list[str], started: float, cancel: Deadline) -> int:
+    from instaware.cli.arguments import Parser
+
+    parser = Parser(prog="instaware", description="A SAT solver that sets its own parameters.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    if not arguments or arguments[0] not in COMMANDS:
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
+        parser.parse_args(arguments or ["--help"])
+        parser.error("the command must come first")
+    name, *rest = arguments
+    module = import_module(f"instaware.cli.{name}")
+    parser = Parser(prog=f"instaware {name}", description=module.__doc__)
+    module.add_arguments(parser)
+    parser.set_defaults(started=started, cancel=cancel)
+    return module.run(parser.parse_intermixed_args(rest))

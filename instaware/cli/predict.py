@@ -1,0 +1,47 @@
+"""Predicts how long a formula will take and shows the plan, without solving it."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+
+from instaware.cli.arguments import MODEL, Parser, add_shared, options, warn
+from instaware.predicting import HORIZON, predict
+from instaware.records import Setting
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a DIMACS file, or - for standard input")
+    add_shared(
+        parser,
+        "time",
+        *MODEL,
+        "defaults",
+        time=f"the limit to plan for (default {HORIZON:g})",
+        defaults="predict for the engine's published defaults",
+    )
+
+
+def run(args: Namespace) -> int:
+    p = predict(args.file, **options(args))
+    for note in p.notes:
+        warn(note)
+    if args.json:
+        print(json.dumps(asdict(p)))
+    elif not p.plan and p.satisfiable is None:
+        print("unit propagation decides this formula: no search is needed")
+    else:
+        print(f"best setting   {Setting(p.engine, p.params)}")
+        print(
+            f"expected time  {p.expected_seconds:.2g} s (90% of runs: {p.interval[0]:.2g} to {p.interval[1]:.2g} s)"
+        )
+        print(f"satisfiable    {p.satisfiable:.0%} likely")
+        print(f"answer         {min(p.chance, 0.99):.0%} likely within {p.time:g} s")
+        print(
+            f"familiar       {'no: unlike anything seen, so trust this less' if p.unfamiliar else 'yes'}"
+        )
+        print("plan           at most   chance  setting")
+        for share in p.plan:
+            print(
+                f"{share.seconds:20.3f} s {share.chance:8.1%}  {Setting(share.engine, share.params)}"
+            )
+    return 0

@@ -1,0 +1,76 @@
+"""What has been learnt: show a summary, export or import runs as CSV, or reset it all."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+
+from instaware.cli.arguments import Parser, add_shared
+from instaware.errors import InstawareError
+from instaware.store.database import Store
+from instaware.store.exchange import write_csv, write_rows
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("action", choices=["show", "export", "import", "reset"])
+    parser.add_argument(
+        "files",
+        metavar="FILE",
+        nargs="*",
+        help="CSV to write or read (default: standard output or input)",
+    )
+    parser.add_argument("-y", "--yes", action="store_true", help="reset without asking")
+    add_shared(parser, "home", "json")
+
+
+def run(args: Namespace) -> int:
+    if len(args.files) > {"export": 1, "import": len(args.files)}.get(args.action, 0):
+        raise InstawareError(f"too many files for `store {args.action}`")
+    action = {"show": _show, "export": _export, "import": _import, "reset": _reset}[args.action]
+    return action(Store(args.home), args) or 0
+
+
+def _show(store: Store, args: Namespace) -> None:
+    summary = store.summary()
+    if args.json:
+        print(json.dumps(summary))
+        return
+    print(f"{summary['path']} (format {summary['format']})")
+    print(f"{summary['runs']} runs on {summary['instances']} instances")
+    for name, e in summary["engines"].items():
+        print(f"  {name:8} {e['runs']:9} runs {e['finished']:9} finished {e['seconds']:12.2f} s")
+
+
+def _export(store: Store, args: Namespace) -> None:
+    store.last()  # fail before an earlier export is overwritten
+    episodes = store.episodes()
+    if args.files in ([], ["-"]):
+        write_rows(episodes, sys.stdout)
+    elif os.path.realpath(args.files[0]) == os.path.realpath(store.path):
+        raise InstawareError(f"{args.files[0]} is the store itself")
+    else:
+        runs = write_csv(episodes, args.files[0])
+        print(json.dumps({"runs": runs}) if args.json else f"exported {runs} runs")
+
+
+def _import(store: Store, args: Namespace) -> None:
+    from instaware.learner import import_runs
+
+    for file in args.files or ["-"]:
+        added, known = import_runs(file, args.home)
+        text = f"{file}: imported {added} runs; {known} were already there"
+        print(json.dumps({"file": file, "added": added, "known": known}) if args.json else text)
+
+
+def _reset(store: Store, args: Namespace) -> None:
+    if not args.yes:
+        print(
+            f"Delete all that was learnt in {store.folder}? [y/N] ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InstawareError("nothing was deleted; answer y, or pass --yes")
+    store.reset()
+    print(json.dumps({"reset": True}) if args.json else "the store is empty")

@@ -1,0 +1,38 @@
+"""Solves many formulas in order and learns from each. Exit status 1 if any could not be read."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from time import monotonic
+
+from instaware.cli.arguments import SEARCH, Parser, add_paths, add_shared, options, paths, warn
+from instaware.cli.output import as_json, found_by, one_line
+from instaware.streaming import stream
+
+
+def add_arguments(parser: Parser) -> None:
+    add_paths(parser)
+    add_shared(parser, *SEARCH, "budget", quiet="no table heading and no summary")
+
+
+def run(args: Namespace) -> int:
+    counts: Counter[str] = Counter()
+    searching = 0.0
+    results = stream(
+        paths(args), budget=args.budget, cancel=args.cancel, on_note=warn, **options(args)
+    )
+    for result in results:
+        if args.json:
+            print(as_json(result, not args.no_witness), flush=True)
+        else:
+            if not (counts or args.quiet):
+                print(f"{'status':7} {'seconds':>8}  {'instance':32}  answered by")
+            name, detail = one_line(result.instance), one_line(result.error or found_by(result))
+            print(f"{result.status:7} {result.seconds:8.3f}  {name:32}  {detail}", flush=True)
+        counts[result.status] += 1
+        searching += result.search_seconds
+    if not args.quiet:
+        tally = "".join(f", {count} {status}" for status, count in sorted(counts.items()))
+        times = f"{searching:.2f} s of search, {monotonic() - args.started:.2f} s in all"
+        print(f"{counts.total()} instances{tally}; {times}", file=sys.stderr, flush=True)
+    return int("ERROR" in counts)

@@ -1,0 +1,125 @@
+import json
+import signal
+from itertools import count, islice
+from random import Random
+
+import generators
+import pytest
+from helpers import easy, endless, records, run, save, start, unsatisfiable
+
+import instaware
+from instaware.store.database import Store
+
+SAPS = {"engine": "saps", "prior": False}
+
+
+def graph(seed):
+    return generators.flat(Random(seed), 90, 5, 13)
+
+
+def test_a_stream_goes_on_after_a_bad_file(tmp_path):
+    for name, clauses in {"2.cnf": easy(), "10.cnf": unsatisfiable(4)}.items():
+        save(tmp_path / "set" / name, clauses)
+    (tmp_path / "set" / "3.cnf").write_text("nonsense")
+    (tmp_path / "set" / "README.txt").write_text("not a formula")
+    done = run("stream", tmp_path / "set", "--json")
+    assert [json.loads(line)["status"] for line in done.stdout.splitlines()] == [
+        "SAT",
+        "ERROR",
+        "UNSAT",
+    ]
+    assert done.stderr.startswith("3 instances, 1 ERROR, 1 SAT, 1 UNSAT") and done.returncode == 1
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_paths_are_answered_as_they_arrive_and_committed_first(home, easy_file, jobs):
+    process = start("stream", "-", "--json", "--jobs", jobs)
+    for number in (1, 2):
+        print(easy_file, end="\r\n", file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["status"] == "SAT"
+        assert Store(home).last() == number
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(10) == 0 and process.communicate()[1].startswith("2 instances")
+
+
+def test_an_endless_source_is_read_only_as_needed():
+    seeds = count()
+    assert [r.status for r in islice(instaware.stream(map(easy, seeds)), 3)] == ["SAT"] * 3
+    assert next(seeds) == 3
+
+
+def test_the_budget_ends_a_stream(endless_file):
+    assert [r["status"] for r in records("stream", *[endless_file] * 5, "--budget", 1)] == [
+        "UNKNOWN"
+    ]
+
+
+def test_a_stream_grows_surer_and_faster(tmp_path):
+    def steps():
+        results = instaware.stream(map(graph, range(100, 125)), learn=False, **SAPS)
+        return sum(result.steps for result in results)
+
+    before, slow = instaware.predict(graph(99), **SAPS), steps()
+    assert all(result.status == "SAT" for result in instaware.stream(map(graph, range(50)), **SAPS))
+    after = instaware.predict(graph(99), **SAPS)
+    assert before.unfamiliar and not after.unfamiliar
+    assert after.log10_sd < 0.6 * before.log10_sd and steps() < slow
+
+
+def test_separate_solves_learn_too(tmp_path):
+    before = instaware.predict(easy(99), **SAPS)
+    for seed in range(18):
+        instaware.solve(easy(seed), **SAPS)
+    after = instaware.predict(easy(99), **SAPS)
+    assert after.log10_sd < 0.6 * before.log10_sd and after.log10_seconds < -3
+
+
+def test_unsatisfiable_instances_do_not_slander_local_search():
+    siblings = [generators.ksat(Random(seed), 3, 60, 6) for seed in range(8)]
+    before = instaware.predict(easy(), **SAPS)
+    assert {r.status for r in instaware.stream(siblings, max_steps=200_000, **SAPS)} == {"UNKNOWN"}
+    assert instaware.predict(easy(), **SAPS).log10_seconds == pytest.approx(
+        before.log10_seconds, abs=0.5
+    )
+    assert {r.status for r in instaware.stream(siblings, prior=False)} == {"UNSAT"}
+    after = instaware.predict(easy(), **SAPS)
+    assert after.log10_seconds == pytest.approx(before.log10_seconds, abs=0.5)
+    assert after.satisfiable < before.satisfiable
+
+
+def test_an_instance_met_again_is_known_to_be_hard():
+    fixed = {"defaults": True, **SAPS}
+    before = instaware.predict(endless(), **fixed).log10_seconds
+    instaware.solve(endless(), max_steps=3_000_000, **SAPS)
+    assert instaware.predict(endless(), **fixed).log10_seconds > before + 0.7
+
+
+def test_prediction_fields(easy_file):
+    (record,) = records("predict", easy_file, "--engine", "saps", "--param", "rho=0.5", "--time", 1)
+    assert (record["engine"], record["params"]["rho"]) == ("saps", 0.5)
+    assert record["log10_seconds"] < -3 and record["log10_sd"] > record["run_sd"] > 0.3
+    assert (
+        0.5 < record["chance"] <= 1 and sum(share["seconds"] for share in record["plan"]) <= 1.001
+    )
+    assert instaware.predict([[1], [-1, 2]]).engine == "propagation"
+
+
+def test_training_learns_and_reports_on_instances_it_held_out(tmp_path, home):
+    files = {str(save(tmp_path / "set" / f"{seed}.cnf", graph(seed))) for seed in range(12)}
+    (tmp_path / "set" / "bad.cnf").write_text("nonsense")
+    (done,) = records(
+        "train", tmp_path / "set", "--budget", 5, "--jobs", 2, "--engine", "saps", "--no-prior"
+    )
+    episodes = list(Store(home).episodes())
+    assert done["runs"] == sum(len(episode.runs) for episode in episodes) > 20
+    assert done["held_out"] >= 1 and len(files - {e.name for e in episodes}) >= done["held_out"]
+    assert done["before"] > 0 and done["after"] > 0 and "bad.cnf" in done["notes"][0]
+
+
+def test_interrupted_training_keeps_its_runs_and_resumes_elsewhere(tmp_path, home):
+    files = [save(tmp_path / f"{seed}.cnf", easy(seed)) for seed in range(6)]
+    for visits in (2, 4):
+        cancel = instaware.Deadline()
+        stop = lambda so_far, cancel=cancel: so_far.instances == 2 and cancel.stop()  # noqa: E731
+        instaware.train(files, 60, hold_out=False, cancel=cancel, on_progress=stop, **SAPS)
+        assert len({episode.name for episode in Store(home).episodes()}) == visits

@@ -1,0 +1,112 @@
+"""Limits, signals and children. Waits are generous: the tight figures are the benchmarks' job."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from helpers import ENGINES, easy, endless, records, run, save, start, unsatisfiable
+
+import instaware
+
+
+def eventually(condition, seconds=15):
+    end = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < end
+        time.sleep(0.01)
+    return value
+
+
+def alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def descendants(process, count=2):
+    """A guardian and its solver for each CDCL engine."""
+    found = lambda: psutil.Process(process.pid).children(recursive=True)  # noqa: E731
+    eventually(lambda: len(found()) >= count)
+    return found()
+
+
+@pytest.mark.parametrize("engine", ["auto", *ENGINES])
+def test_time_limit_ends_every_engine(endless_file, engine):
+    (record,) = records("solve", endless_file, "--time", 0.5, "--engine", engine, timeout=10)
+    assert record["status"] == "UNKNOWN" and record["search_seconds"] > 0
+
+
+def test_time_limit_ends_a_silent_input():
+    with start("solve", "--time", 0.3) as process:
+        assert process.wait(10) == 0
+        assert process.stdout.read().endswith("s UNKNOWN\n")
+
+
+@pytest.mark.parametrize("group", [False, True])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_signals_give_unknown(endless_file, number, group):
+    process = start("solve", endless_file, start_new_session=True)
+    children = descendants(process)
+    (os.killpg if group else os.kill)(process.pid, number)
+    output, errors = process.communicate(timeout=10)
+    assert (output.splitlines()[-1], errors, process.returncode) == ("s UNKNOWN", "", 0)
+    eventually(lambda: not any(map(alive, children)))
+
+
+@pytest.mark.parametrize("engine", ["auto", "kissat"])
+def test_no_child_outlives_sigkill(endless_file, engine):
+    with start("solve", endless_file, "--engine", engine) as process:
+        children = descendants(process)
+        if engine == "auto":  # catch one while it is suspended
+            eventually(lambda: any(child.status() == psutil.STATUS_STOPPED for child in children))
+        process.kill()
+    eventually(lambda: not any(map(alive, children)))
+
+
+@pytest.mark.parametrize("victim", [0, 1], ids=["guardian", "solver"])
+def test_the_others_go_on_when_an_engine_dies(tmp_path, victim):
+    process = start("solve", save(tmp_path / "f.cnf", endless()), "--time", 2.5, "--jobs", 2)
+    children = descendants(process)
+    children[victim].kill()
+    output, errors = process.communicate(timeout=20)
+    assert (output.splitlines()[-1], errors) == ("s UNKNOWN", "")
+    assert not victim or "c cadical failed: ended by signal 9" in output
+    eventually(lambda: not any(map(alive, children)))
+
+
+def test_a_lone_engine_that_dies_is_not_an_answer(endless_file):
+    process = start("solve", endless_file, "--engine", "kissat")
+    descendants(process)[1].kill()
+    output, _ = process.communicate(timeout=10)
+    assert "c kissat failed" in output and output.endswith("s UNKNOWN\n")
+
+
+@pytest.mark.parametrize("command", ["solve", "stream", "features", "predict"])
+def test_a_closed_pipe_is_quiet(easy_file, command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = run(command, easy_file, capture_output=False, stdout=writing, stderr=-1)
+    os.close(writing)
+    assert done.stderr == ""
+
+
+def test_the_api_works_from_threads_and_leaves_nothing_behind():
+    handlers = [signal.getsignal(number) for number in signal.Signals]
+    before = set(psutil.Process().children(recursive=True))
+    cancel = instaware.Deadline()
+    with ThreadPoolExecutor(4) as pool:
+        calls = [
+            pool.submit(instaware.solve, easy()),
+            pool.submit(instaware.solve, unsatisfiable(), engine="kissat"),
+            pool.submit(instaware.solve, endless(), time=0.4),
+            pool.submit(instaware.solve, endless(), engine="cadical", cancel=cancel),
+        ]
+        threading.Timer(0.5, cancel.stop).start()
+    assert [call.result().status for call in calls] == ["SAT", "UNSAT", "UNKNOWN", "UNKNOWN"]
+    assert handlers == [signal.getsignal(number) for number in signal.Signals]
+    eventually(lambda: set(psutil.Process().children(recursive=True)) <= before)

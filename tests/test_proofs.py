@@ -1,0 +1,92 @@
+from random import Random
+
+import generators
+import pytest
+from helpers import brute_force, easy, formulas, run, save, unsatisfiable
+from hypothesis import assume, given, settings
+
+import instaware
+
+
+def conflicts(clauses, assumed):
+    """Whether unit propagation from the `assumed` literals meets a conflict."""
+    true, changed = set(assumed), True
+    if any(-x in true for x in true):
+        return True
+    while changed:
+        changed = False
+        for clause in clauses:
+            if true.isdisjoint(clause):
+                unassigned = [x for x in clause if -x not in true]
+                if not unassigned:
+                    return True
+                if len(unassigned) == 1:
+                    true.add(unassigned[0])
+                    changed = True
+    return False
+
+
+def refutes(clauses, proof):
+    """A plain forward DRAT checker. Like drat-trim, it ignores the deletion of units."""
+    clauses = [set(clause) for clause in clauses]
+    for line in proof.splitlines():
+        *lemma, _ = map(int, line.removeprefix("d").split())
+        if line.startswith("d"):
+            if len(lemma) > 1 and set(lemma) in clauses:
+                clauses.remove(set(lemma))
+            continue
+        negated = [-x for x in lemma]
+        if not conflicts(clauses, negated) and not (
+            lemma
+            and all(
+                conflicts(clauses, negated + [-x for x in other if x != -lemma[0]])
+                for other in clauses
+                if -lemma[0] in other
+            )
+        ):
+            return False
+        if not lemma:
+            return True
+        clauses.append(set(lemma))
+    return False
+
+
+def test_the_checker_rejects_what_does_not_follow():
+    assert not refutes(unsatisfiable(3), "0\n")
+    assert not refutes([[1, 2], [-1, 2]], "-2 0\n0\n")
+
+
+@pytest.mark.parametrize("engine", ["auto", "cadical"])
+@pytest.mark.parametrize(
+    "clauses",
+    [
+        unsatisfiable(5),
+        [[1], [-1, 2], [-2]],
+        [[1], []],
+        [[61], [-61, 1, 2], *generators.ksat(Random(0), 3, 60, 5.5)],
+    ],
+)
+def test_proofs_refute_the_original_formula(tmp_path, engine, clauses):
+    done = run("solve", save(tmp_path / "f.cnf", clauses), tmp_path / "proof", "--engine", engine)
+    assert done.returncode == 20 and refutes(clauses, (tmp_path / "proof").read_text())
+
+
+@settings(max_examples=30)
+@given(formulas)
+def test_proofs_of_untidy_formulas(tmp_path, clauses):
+    assume(brute_force(clauses) == "UNSAT")
+    assert instaware.solve(clauses, tmp_path / "proof", learn=False).status == "UNSAT"
+    assert refutes(clauses, (tmp_path / "proof").read_text())
+
+
+@pytest.mark.parametrize("name", ["easy.cnf", "second.cnf", "second.txt"])
+def test_a_proof_never_overwrites_a_formula(tmp_path, easy_file, name):
+    before = save(tmp_path / name, easy()).read_bytes()
+    done = run("solve", easy_file, tmp_path / name)
+    assert done.returncode == 1 and (tmp_path / name).read_bytes() == before
+
+
+def test_no_unsat_without_the_proof_that_was_asked_for(tmp_path):
+    file = save(tmp_path / "f.cnf", unsatisfiable(4))
+    assert "cannot write a proof" in run("solve", file, tmp_path / "p", "--engine", "kissat").stderr
+    assert run("solve", file, tmp_path / "no" / "p").returncode == 1
