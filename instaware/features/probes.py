@@ -33,6 +33,7 @@ def probe_features(name: str, walk: Any, advance: Callable[[], object]) -> Featu
     late = depths / minima if minima else walk.unsatisfied_clauses
     best = min(walk.best, walk.unsatisfied_clauses)
     return {
+        f"{name}_steps": walk.steps,
         f"{name}_best": best,
         f"{name}_depth": late,
         f"{name}_depth_variation": variation(minima, depths, squares),
@@ -46,7 +47,13 @@ def contrasts(features: Features) -> Features:
     """Differences between probes are small beside those between families, so they get their own
     features: they say which way the parameters should move."""
     base = features["default_depth"] + 1
-    return {"depth_per_clause": math.log(base / (features["clauses"] + 1))} | {
+    steps = sum(features[f"{name}_steps"] for name in PROBES)
+    models = sum(features[f"{name}_best"] == 0 for name in PROBES)
+    pooled = {
+        "depth_per_clause": math.log(base / (features["clauses"] + 1)),
+        "steps_per_model": steps / (models + 0.3),
+    }
+    return pooled | {
         f"{name}_gain": math.log(base / (features[f"{name}_depth"] + 1))
         for name in PROBES
         if name != "default"

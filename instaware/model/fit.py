@@ -20,9 +20,9 @@ RUN_SD = 0.56  # of log10 of an exponential
 
 # Instances come in families, which the fit takes as independent. These correct for that, and were
 # chosen by cross-validation by instance and by domain (benchmarks/accuracy.py).
-SHRINK = 0.3
-SHARED = 1.5
-OWN = 0.5
+SHRINK = 0.6
+SHARED = 1.8
+OWN = 0.25
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from instaware.model.gaussian import Array, Evidence
 
 CAPACITY = 1000  # beside the shipped instances, which stay
 NEIGHBOURS = 64
-REACH = 0.6  # root-mean-square feature distance at which likeness has fallen to 1/e
+REACH = 0.5  # root-mean-square feature distance at which likeness has fallen to 1/e
 FADING = 60  # like instances met since, after which an old one's likeness has fallen to 1/e
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from instaware.model.gaussian import Array, Belief, fit_sites
 from instaware.records import Run, Setting
 from instaware.selection.menu import Menu
-from instaware.selection.survival import survival
+from instaware.selection.survival import EXPONENTIAL_SD, survival
 
 COMPLETE_SHARE = 0.08  # of the time, whatever the model believes
 SHORTLIST = 12  # of each engine, beside the runs under way
@@ -29,7 +29,10 @@ class Planner:
     makes a sure model stay with one setting and an unsure one move among complementary ones."""
 
     def __init__(self, menu: Menu, belief: Belief, noise: Array) -> None:
-        self.menu, self.belief, self.noise = menu, belief, noise
+        self.menu, self.belief, self.noise = menu, belief, noise.copy()
+        # Only trivial formulas give local search less spread than that, and they need no plan.
+        local = menu.groups[~menu.complete]
+        self.noise[local] = np.maximum(noise[local], EXPONENTIAL_SD**2)
         self.engines: Collection[str] = menu.layout.groups  # those that can still be run
         chance = menu.layout.chance_solvable(belief, noise)
         self._promised = np.zeros(len(menu.layout.groups))
