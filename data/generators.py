@@ -127,8 +127,8 @@ def random_graph(random, nodes, density):
     return [edge for edge in combinations(range(nodes), 2) if random.random() < density]
 
 
-def dense_colouring(random, nodes):
-    colours = round(4.6 + 0.102 * nodes + random.uniform(0, 1))  # near the chromatic number
+def dense_colouring(random, nodes, spare=0):
+    colours = round(4.6 + 0.102 * nodes + spare + random.random())  # near the chromatic number
     return colouring(nodes, random_graph(random, nodes, 0.5), colours, one_each=False)
 
 
@@ -359,6 +359,7 @@ FAMILIES = {
     "flat3": ("colouring", lambda r: flat(r, between(r, 150, 450), 3, r.uniform(4.6, 5.2))),
     "flat5": ("colouring", lambda r: flat(r, between(r, 70, 180), 5, r.uniform(12.5, 14.5))),
     "dense-colouring": ("colouring", lambda r: dense_colouring(r, r.randint(60, 150))),
+    "tight-colouring": ("colouring", lambda r: dense_colouring(r, r.randint(110, 230), -0.8)),
     "quasigroup": ("quasigroup", lambda r: quasigroup(r, r.randint(24, 38), r.uniform(1.5, 2.0))),
     "binary-csp": ("csp", lambda r: binary_csp(r, r.randint(22, 38))),
     "hamiltonian": ("csp", lambda r: hamiltonian_cycle(r, r.randint(15, 45))),

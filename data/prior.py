@@ -1,7 +1,7 @@
 """The shipped prior.
 
 python data/prior.py gather CORPUS FOLDER   lays out the training instances in FOLDER
-python data/prior.py keep HOME              saves the runs that `instaware train` made there
+python data/prior.py keep CORPUS HOME       saves the runs that `instaware train` made there
 python data/prior.py fit                    refits instaware/prior.npz from the saved runs
 """
 
@@ -40,12 +40,15 @@ def domain(path):
     return next(name for name, families in CORPUS_DOMAINS.items() if family.startswith(families))
 
 
+def train_split(corpus):
+    with (corpus / "index.tsv").open() as table:
+        return [row for row in csv.DictReader(table, delimiter="\t") if row["split"] == "train"]
+
+
 def gather(corpus, folder):
     families = defaultdict(list)
-    with (corpus / "index.tsv").open() as table:
-        for row in csv.DictReader(table, delimiter="\t"):
-            if row["split"] == "train":
-                families[row["family"]].append(row["file"])
+    for row in train_split(corpus):
+        families[row["family"]].append(row["file"])
     for family, files in families.items():
         (folder / family).mkdir(parents=True, exist_ok=True)
         for file in Random(0).sample(files, min(len(files), PER_FAMILY)):
@@ -53,10 +56,13 @@ def gather(corpus, folder):
     generate(folder, FAMILIES, PER_FAMILY, seed=0)
 
 
-def keep(home):
+def keep(corpus, home):
     episodes = list(Store(home).episodes())
+    # Short runs settle satisfiable formulas more often than others; the index evens that out.
+    known = {row["file"]: row["status"] for row in train_split(corpus) if row["status"] != "?"}
     for episode in episodes:  # rounded, to keep the file small
         episode.name = "/".join(Path(episode.name).parts[-2:])
+        episode.status = known.get(episode.name, episode.status)
         episode.features = {name: float(f"{x:.5g}") for name, x in episode.features.items()}
         for run in episode.runs:
             run.cost, run.seconds = float(f"{run.cost:.3g}"), float(f"{run.seconds:.2g}")

@@ -8,7 +8,7 @@ import numpy as np
 from instaware.records import Params, Setting
 from instaware.selection.layout import Layout
 
-SAMPLES_PER_PARAMETER = 64
+SAMPLES_PER_PARAMETER = 128
 
 
 class Menu:

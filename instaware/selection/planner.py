@@ -12,7 +12,7 @@ from instaware.selection.survival import EXPONENTIAL_SD, survival
 
 COMPLETE_SHARE = 0.08  # of the time, whatever the model believes
 SHORTLIST = 12  # of each engine, beside the runs under way
-HORIZONS = np.array([[1.0], [4.0]])  # in slices: some runs pay off only after a while
+HORIZONS = np.array([[1.0], [4.0], [16.0]])  # in slices: some runs pay off only after a while
 PATIENCE = 2.0  # answers that an engine may promise in vain before its chances count half
 DOUBT = 0.02  # never be surer than this of whether a solution exists
 
@@ -68,12 +68,12 @@ class Planner:
         found = 1 - alive[1:] / np.maximum(alive[0], 1e-300)
         chance = found * np.where(menu.complete[rows], 1, self.solvable)
         # Runtimes have heavier tails than the model's: discount an engine that keeps disappointing.
-        chance /= 1 + self._promised[menu.groups[rows]] / PATIENCE
-        best = (chance / (horizons * (1 - chance / 2))).max(0).argmax()
+        trust = 1 / (1 + self._promised[menu.groups[rows]] / PATIENCE)
+        best = (trust * chance / (horizons * (1 - chance / 2))).max(0).argmax()
         self._promised[menu.groups[rows[best]]] += chance[0, best]
         if not menu.complete[rows[best]]:
             self.solvable = max(DOUBT, 1 - (1 - self.solvable) / (1 - chance[0, best]))
-        return Step(menu.settings[rows[best]], cost, float(chance[0, best]))
+        return Step(menu.settings[rows[best]], cost, float(trust[best] * chance[0, best]))
 
     def _shortlist(self, optimistic: Array, allowed: np.ndarray, running: np.ndarray) -> np.ndarray:
         chosen = allowed & running
