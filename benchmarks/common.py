@@ -7,8 +7,8 @@ import lzma
 import os
 import re
 import shutil
-import sys
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from functools import cache

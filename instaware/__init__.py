@@ -15,6 +15,7 @@ _HOMES = {
     "predict": "predicting",
     "Prediction": "predicting",
     "train": "training",
+    "evaluate": "report.evaluation",
     "Deadline": "deadline",
     "InstawareError": "errors",
     "FormatError": "errors",

@@ -1,13 +1,14 @@
 """What the model expects of one instance, in the terms that people and the schedule need."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from instaware.model.gaussian import Array, Belief
 from instaware.records import Run, Setting
+from instaware.selection.layout import Layout
 from instaware.selection.menu import Menu
 from instaware.selection.planner import DOUBT, Planner
 
@@ -32,33 +33,39 @@ class Forecast:
         self._planner.engines = engines
         return self._planner
 
-    def log10_cost(self, settings: Iterable[Setting]) -> tuple[Array, Array]:
-        """Mean and standard deviation for one run under each setting."""
-        settings, layout = list(settings), self.menu.layout
-        mean, variance = self.belief.along(layout.terms(settings))
-        return mean, np.sqrt(variance + self.noise[layout.noise_groups(settings)])
-
     def log10_seconds(self, setting: Setting) -> tuple[float, float]:
-        mean, deviation = self.log10_cost([setting])
+        mean, deviation = log10_cost([setting], self.belief, self.menu.layout, self.noise)
         return float(mean[0]) + math.log10(self.pace), float(deviation[0])
 
     def is_complete(self, setting: Setting) -> bool:
         return setting.engine in self.menu.layout.complete
 
     def best(self) -> Setting:
-        """The setting with the lowest expected cost for each answer."""
+        """The lowest expected cost; of a complete engine, if there is probably no model."""
         mean, variance = self.belief.along(self.menu.terms)
-        risk = np.where(self.menu.complete, 0, -math.log10(self.solvable))
+        risk = np.where(self.menu.complete, 0, 0 if self.solvable > 0.5 else 100)
         return self.menu.settings[(mean + math.log(10) / 2 * variance + risk).argmin()]
 
     def annotate(self, runs: list[Run]) -> None:
-        """Notes on each run what was expected of it."""
-        expected = self.log10_cost(run.setting for run in runs)
-        for run, mean, deviation in zip(runs, *expected, strict=True):
-            run.predicted, run.predicted_sd = round(float(mean), 3), round(float(deviation), 3)
+        annotate(runs, self.belief, self.menu.layout, self.noise)
 
     def headline(self) -> str:
         best = self.best()
         mean, deviation = self.log10_seconds(best)
         low, typical, high = (10 ** (mean + z * deviation) for z in (-Z90, 0, Z90))
         return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {best}"
+
+
+def log10_cost(
+    settings: list[Setting], belief: Belief, layout: Layout, noise: Array
+) -> tuple[Array, Array]:
+    """Mean and standard deviation for one run under each setting."""
+    mean, variance = belief.along(layout.terms(settings))
+    return mean, np.sqrt(variance + noise[layout.noise_groups(settings)])
+
+
+def annotate(runs: list[Run], belief: Belief, layout: Layout, noise: Array) -> None:
+    """Notes on each run what was expected of it."""
+    expected = log10_cost([run.setting for run in runs], belief, layout, noise)
+    for run, mean, deviation in zip(runs, *expected, strict=True):
+        run.predicted, run.predicted_sd = round(float(mean), 3), round(float(deviation), 3)

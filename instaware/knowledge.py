@@ -93,6 +93,12 @@ class Knowledge:
             weight = cost / (cost + PACE_MEMORY)
             self.pace += weight * (sum(run.seconds for run in runs) / cost - self.pace)
 
+    def telling(self, episode: Episode) -> list[Run]:
+        """Local search is modelled given that there is a model. Where none is known, its failures
+        may only mean that there is none, and would slander it on satisfiable siblings."""
+        engines = self.layout.spaces if episode.status == "SAT" else self.layout.complete
+        return [run for run in self._usable(episode) if run.setting.engine in engines]
+
     def _usable(self, episode: Episode) -> list[Run]:
         """The runs that this release can interpret."""
         current = (run for run in episode.runs if run.cost_version == COST_VERSION)
@@ -102,11 +108,7 @@ class Knowledge:
         return [r for r in self._usable(episode) if r.setting.engine not in self.layout.complete]
 
     def _example(self, episode: Episode) -> Example | None:
-        # Local search is modelled given that there is a model. Where none is known, its failures
-        # may only mean that there is none, and would slander it on satisfiable siblings.
-        engines = self.layout.spaces if episode.status == "SAT" else self.layout.complete
-        runs = [run for run in self._usable(episode) if run.setting.engine in engines]
-        if not runs:
+        if not (runs := self.telling(episode)):
             return None
         solvable = {"SAT": True, "UNSAT": False}.get(episode.status)
         seen, groups = self.layout.observe(runs, self.model.spreads.noise, solvable)

@@ -47,6 +47,13 @@ class Learner:
                 self._catch_up(self._knowledge)
             return self._knowledge
 
+    def untaught(self) -> "Knowledge":
+        """What is known before the store is read."""
+        from instaware.knowledge import PRIOR, Knowledge
+
+        shipped = Knowledge.load(PRIOR)
+        return shipped if self.options.prior else Knowledge.blank(shipped.model.basis)
+
     def frozen(self, knowledge: "Knowledge") -> "Learner":
         """A learner that holds `knowledge` and never adds to it."""
         learner = Learner(replace(self.options, learn=False), self.tell)
@@ -110,7 +117,7 @@ class Learner:
                     self.knowledge().learn(episode)
                     self._unsaved = -(2**62)  # the cache may hold only what the store holds
             elif not self.brief or (episode.number % SAVE_EVERY == 0 and seconds > 1):
-                self._catch_up(self.knowledge())
+                self._catch_up(self.knowledge(), episode)
                 if self.brief or self._unsaved >= 8 * SAVE_EVERY:
                     self.save()
 
@@ -141,20 +148,23 @@ class Learner:
         return self.store.folder / f"posterior-{stamp:08x}-{kind}.npz"
 
     def _load(self) -> "Knowledge":
-        from instaware.knowledge import PRIOR, Knowledge
+        from instaware.knowledge import Knowledge
 
         # Whatever is wrong with a cache, it can be rebuilt.
         with contextlib.suppress(Exception):
             cached = Knowledge.load(self._cache)
             if self.store.key_of(cached.upto) == cached.last_key:
                 return cached
-        shipped = Knowledge.load(PRIOR)
-        return shipped if self.options.prior else Knowledge.blank(shipped.model.basis)
+        return self.untaught()
 
-    def _catch_up(self, knowledge: "Knowledge") -> None:
+    def _catch_up(self, knowledge: "Knowledge", newest: Episode | None = None) -> None:
         with self._guarded():
-            start = max(knowledge.upto, self.store.last() - NEWEST)
-            for episode in self.store.episodes(start, BRIEF if self.brief else NEWEST):
+            if newest and newest.number == knowledge.upto + 1:
+                episodes = iter([newest])
+            else:
+                start = max(knowledge.upto, self.store.last() - NEWEST)
+                episodes = self.store.episodes(start, BRIEF if self.brief else NEWEST)
+            for episode in episodes:
                 knowledge.learn(episode)
                 knowledge.upto, knowledge.last_key = episode.number, episode.key
                 self._unsaved += 1

@@ -1,6 +1,7 @@
 """What solving an instance would take, without solving it."""
 
 import math
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from instaware.options import Options
 from instaware.records import Params, Run, Setting
 from instaware.schedule import GROWTH, shortest_slice
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN
+from instaware.solvers.engines import SAPS_DEFAULTS
 
 HORIZON = 10.0  # seconds that the plan covers when no `time` is given
 UNFAMILIAR = 0.4  # likeness to the nearest instance seen
@@ -50,8 +52,11 @@ class Prediction:
     notes: list[str] = field(default_factory=list)
 
 
-def predict(source: Source, **options: Any) -> Prediction:
-    """`time` is the limit to plan for; it does not limit this call."""
+def predict(
+    source: Source, *, plot: str | os.PathLike[str] | None = None, **options: Any
+) -> Prediction:
+    """`time` is the limit to plan for; it does not limit this call. `plot` names a picture to
+    draw SAPS's predicted time over alpha and rho in."""
     checked, notes = Options(**options), list[str]()
     learner, time = (
         Learner(checked, notes.append),
@@ -65,6 +70,8 @@ def predict(source: Source, **options: Any) -> Prediction:
     familiarity = learner.knowledge().model.familiarity(attempt.features)
     learner.close()
     best = forecast.best()
+    if plot:
+        _plot(plot, forecast, best.params if best.engine == "saps" else SAPS_DEFAULTS)
     mean, deviation = forecast.log10_seconds(best)
     plan = _plan(attempt, forecast, time)
     return Prediction(
@@ -83,6 +90,15 @@ def predict(source: Source, **options: Any) -> Prediction:
         plan=plan,
         notes=notes,
     )
+
+
+def _plot(path: str | os.PathLike[str], forecast: Forecast, params: Params) -> None:
+    from instaware.report.plots import canvas
+    from instaware.report.surface import draw_surface
+
+    figure, axes = canvas()
+    draw_surface(axes, forecast.belief, params, pace=forecast.pace)
+    figure.savefig(path)
 
 
 def _plan(attempt: Attempt, forecast: Forecast, time: float) -> list[Share]:

@@ -1,6 +1,7 @@
 """Solving instances one after another, each with what the earlier ones taught."""
 
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -38,7 +39,8 @@ def stream(
         yield from workers.results(checked.jobs)
     finally:
         deadline.stop()
-        learner.close()
+        if not sys.is_finalizing():  # a stream left half read; its runs are committed already
+            learner.close()
 
 
 class _Workers:

@@ -80,8 +80,8 @@ def test_defaults_is_one_plain_run(home):
     assert len(result.runs) == 1 and not home.exists()
 
 
-def test_the_shipped_prior_beats_the_defaults_on_colouring():
-    graphs = [generators.flat(Random(seed), 100, 5, 13) for seed in range(6)]
+def test_the_shipped_prior_beats_the_defaults_on_quasigroups():
+    graphs = [generators.quasigroup(Random(seed), 27, 1.6) for seed in range(5)]
     chosen, default = (
         sum(
             instaware.solve(g, engine="saps", defaults=d, learn=False, max_steps=3 * 10**6).steps
@@ -89,7 +89,7 @@ def test_the_shipped_prior_beats_the_defaults_on_colouring():
         )
         for d in (False, True)
     )
-    assert 2 * chosen < default
+    assert 3 * chosen < default
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -2,8 +2,9 @@
 
 import argparse
 import math
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any, NoReturn
 
@@ -22,6 +23,19 @@ def seconds(text: str) -> float:
     if not 0 <= (value := float(text)) < math.inf:
         raise ValueError
     return value
+
+
+def output_file(*suffixes: str) -> Callable[[str], str]:
+    """Checked before the work, not after it. The suffix keeps a slip from overwriting an input."""
+
+    def checked(path: str) -> str:
+        if not path.lower().endswith(suffixes):
+            raise argparse.ArgumentTypeError(f"the name must end in {' or '.join(suffixes)}")
+        if not os.access(os.path.dirname(path) or ".", os.W_OK):
+            raise argparse.ArgumentTypeError(f"cannot write {path!r}")
+        return path
+
+    return checked
 
 
 def _assignment(text: str) -> tuple[str, str]:

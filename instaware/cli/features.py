@@ -11,7 +11,7 @@ from instaware.deadline import Expired
 from instaware.describing import extract_features
 from instaware.errors import InstawareError
 from instaware.inputs import expand, name_of
-from instaware.store.exchange import as_text
+from instaware.store.table import as_text
 
 
 def add_arguments(parser: Parser) -> None:

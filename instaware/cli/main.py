@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": "predict the runtime and show the plan, without solving",
     "features": "print a CSV table of features",
     "train": "make informative runs on your instances and learn from them",
+    "report": "show how accurate the predictions are",
     "store": "show, export, import or reset what has been learnt",
 }
 STOPPING = (signal.SIGINT, signal.SIGTERM)

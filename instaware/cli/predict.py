@@ -4,13 +4,19 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from instaware.cli.arguments import MODEL, Parser, add_shared, options, warn
+from instaware.cli.arguments import MODEL, Parser, add_shared, options, output_file, warn
 from instaware.predicting import HORIZON, predict
 from instaware.records import Setting
 
 
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("file", metavar="FILE", help="a DIMACS file, or - for standard input")
+    parser.add_argument(
+        "--plot",
+        metavar="FILE.png",
+        type=output_file(".png", ".svg", ".pdf"),
+        help="draw SAPS's predicted time over alpha and rho",
+    )
     add_shared(
         parser,
         "time",
@@ -22,7 +28,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    p = predict(args.file, **options(args))
+    p = predict(args.file, plot=args.plot, **options(args))
     for note in p.notes:
         warn(note)
     if args.json:

@@ -1,7 +1,7 @@
 """Pairwise basis functions: a function of the features times a term of the parameters."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ BOUND = 3.5  # standard deviations; products of unbounded inputs explode away fr
 PAIRED = 5  # leading components whose products with each other are used too
 # How many components a parameter term is multiplied with, by the term's degree.
 COMPONENTS = (64, 28, 12, 5)
+
+_pairs_of = cache(np.triu_indices)
 
 
 @dataclass
@@ -75,7 +77,7 @@ class Basis:
     def functions(self, positions: Array) -> Array:
         components = positions.clip(-BOUND, BOUND) @ self.axes
         leading = np.tanh(components[..., :PAIRED] / 4) * 2
-        first, second = np.triu_indices(leading.shape[-1])
+        first, second = _pairs_of(leading.shape[-1])
         constant = np.ones((*positions.shape[:-1], 1))
         return np.concatenate(
             [constant, components, leading[..., first] * leading[..., second]], -1

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from instaware.model.gaussian import Array, Evidence
 
 CAPACITY = 1000  # beside the shipped instances, which stay
-NEIGHBOURS = 64
+NEIGHBOURS = 40
 REACH = 0.5  # root-mean-square feature distance at which likeness has fallen to 1/e
 FADING = 60  # like instances met since, after which an old one's likeness has fallen to 1/e
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from instaware.model.gaussian import Array, Belief, Evidence
 
+STRIP = 32  # rows updated at a time, so that they stay in the cache
+
 
 @dataclass
 class Regression:
@@ -15,18 +17,27 @@ class Regression:
     covariance: Array
 
     def predict(self, design: Array) -> Belief:
-        return Belief(design @ self.mean, design @ self.covariance @ design.T)
+        return Belief(design @ self.mean, self._cross(design) @ design.T)
 
     def update(self, design: Array, evidence: Evidence) -> None:
         """One step, O(q d^2), whatever came before."""
-        cross = design @ self.covariance
+        cross = self._cross(design)
         gain = evidence.about_offset(design @ self.mean).through(cross @ design.T)
         self.mean = self.mean + gain.shift @ cross
-        # Subtracting R'R keeps the covariance exactly symmetric, so rounding cannot build up.
+        # Subtracting R'R keeps the covariance symmetric, so rounding cannot build up.
         values, vectors = np.linalg.eigh(gain.precision)
         used = values > 1e-12 * values[-1]
         root = (vectors[:, used] * np.sqrt(values[used])).T @ cross
-        self.covariance -= root.T @ root
+        for start in range(0, len(self.mean), STRIP):
+            self.covariance[start : start + STRIP] -= root[:, start : start + STRIP].T @ root
+
+    def _cross(self, design: Array) -> Array:
+        """`design @ covariance`, skipping each row's leading and trailing zeros: most of it."""
+        used = design != 0
+        spans = map(slice, used.argmax(1), design.shape[1] - used[:, ::-1].argmax(1))
+        return np.array(
+            [row[at] @ self.covariance[at] for row, at in zip(design, spans, strict=True)]
+        )
 
     @classmethod
     def batch(

@@ -25,8 +25,18 @@ class RuntimeModel:
     spreads: Spreads
     memory: Memory
 
+    def __post_init__(self) -> None:
+        # Planning, scoring and learning ask about the same instance in turn.
+        self._latest: tuple[object, Belief] | None = None
+
     def predict(self, features: dict[str, float], key: str = "-") -> Belief:
         """The belief about an instance's response, its own earlier runs included."""
+        latest = self._latest
+        if not latest or latest[0] != (key, features):
+            latest = self._latest = (key, dict(features)), self._predict(features, key)
+        return latest[1]
+
+    def _predict(self, features: dict[str, float], key: str) -> Belief:
         position, doubt = self.basis.standardise(features)
         row = self.memory.find(key)
         line = self.regression.predict(self.basis.design(position))
@@ -41,11 +51,9 @@ class RuntimeModel:
         likeness = self.memory.neighbours(self.basis.standardise(features)[0], None)[1]
         return float(likeness.max(initial=0))
 
-    def learn(
-        self, features: dict[str, float], key: str, seen: Observations, prior: Belief | None = None
-    ) -> None:
-        """`prior` is `predict`'s answer for this instance, if the caller has it."""
-        evidence = fit_sites(prior or self.predict(features, key), seen).evidence()
+    def learn(self, features: dict[str, float], key: str, seen: Observations) -> None:
+        evidence = fit_sites(self.predict(features, key), seen).evidence()
+        self._latest = None
         spread = self.spreads.shared + self.spreads.own
         row = self.memory.find(key)
         if row is None:

@@ -28,6 +28,13 @@ class Layout:
         self.degrees = np.array([*map(len, terms), 0])
         sizes = np.cumsum([0, *(len(space.terms) for space in spaces.values())])
         self._first = dict(zip(spaces, sizes.tolist(), strict=False))
+        # Each term's coordinates, padded to one length with the 1 that `terms` appends.
+        self._factors = {
+            name: np.array(
+                [(*term, *[-1] * (self.degrees.max() + 1 - len(term))) for term in space.terms]
+            )
+            for name, space in spaces.items()
+        }
         # With no data: a tenth of a second, and the best setting inside the range, not at its edge.
         squares = [len(term) == 2 and term[0] == term[1] for term in terms]
         self.guess = np.array(
@@ -39,10 +46,10 @@ class Layout:
         rows = np.zeros((len(settings), len(self.degrees)))
         for name, space in self.spaces.items():
             if which := [at for at, setting in enumerate(settings) if setting.engine == name]:
-                coordinates = np.array([space.encode(settings[at].params) for at in which], float)
+                coordinates = np.array([[*space.encode(settings[at].params), 1.0] for at in which])
                 coordinates = coordinates.clip(-COORDINATE_BOUND, COORDINATE_BOUND)
-                for column, term in enumerate(space.terms, self._first[name]):
-                    rows[which, column] = coordinates[:, list(term)].prod(1)
+                block = slice(self._first[name], self._first[name] + len(space.terms))
+                rows[which, block] = coordinates[:, self._factors[name]].prod(2)
         return rows
 
     def noise_groups(self, settings: Iterable[Setting]) -> NDArray[np.int64]:

@@ -4,9 +4,7 @@ import csv
 import json
 import math
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from typing import Any, TextIO
 
 from xopen import xopen
@@ -14,6 +12,7 @@ from xopen import xopen
 from instaware.errors import InstawareError
 from instaware.records import Episode, Run, Setting
 from instaware.solvers.engines import ENGINES
+from instaware.store.table import as_text, from_text, read_rows
 
 EPISODE_COLUMNS = ("episode", "position", "instance", "name", "status", "target", "time")
 RUN_COLUMNS = ("engine", "params", "seed", "cost", "cost_version", "seconds", "finished")
@@ -25,15 +24,6 @@ COLUMNS = (
     "feature_version",
     "features",
 )
-
-
-def as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running the cell as a formula."""
-    return "'" + cell if re.match(r"'*\s*[=+\-@]|[\t\r]", cell) else cell
-
-
-def _from_text(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
 
 
 def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
@@ -62,30 +52,18 @@ def write_csv(episodes: Iterable[Episode], path: str | os.PathLike[str]) -> int:
 def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
     """Rows may come in any order, as after sorting in a spreadsheet."""
     episodes: dict[str, tuple[Episode, dict[float, Run]]] = {}
-    line = 1
-    try:
-        with xopen(path, "rt", encoding="utf-8-sig", newline="", threads=0) as file:
-            header = next(filter(str.strip, file), "")
-            reader = csv.reader(chain([header], file), delimiter=max(",;\t", key=header.count))
-            names = [name.strip().lower() for name in next(reader, [])]
-            if missing := [name for name in COLUMNS if name not in names]:
-                raise ValueError(
-                    f"no column {missing[0]!r}; is this from `instaware store export`?"
-                )
-            for cells in reader:
-                line = reader.line_num
-                if "".join(cells).strip():
-                    if len(cells) < len(names):
-                        raise ValueError(f"{len(cells)} cells under {len(names)} columns")
-                    row = dict(zip(names, cells, strict=False))
-                    key = _from_text(row["episode"].strip())
-                    if key not in episodes:
-                        episodes[key] = _episode(key, row), {}
-                    episodes[key][1][_number(row, "position")] = _run(row)
-    except (OSError, EOFError) as error:
-        raise InstawareError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    except (ValueError, csv.Error, InstawareError) as error:
-        raise InstawareError(f"{path}:{line}: {error}") from None
+    for line, row in read_rows(path):
+        try:
+            key = from_text(row["episode"].strip())
+            if key not in episodes:
+                episodes[key] = _episode(key, row), {}
+            episodes[key][1][_number(row, "position")] = _run(row)
+        except KeyError as column:
+            raise InstawareError(
+                f"{path}: no column {column}; is this from `instaware store export`?"
+            ) from None
+        except (ValueError, InstawareError) as error:
+            raise InstawareError(f"{path}:{line}: {error}") from None
     for episode, runs in sorted(episodes.values(), key=lambda pair: pair[0].time):
         episode.runs = [runs[position] for position in sorted(runs)]
         yield episode
@@ -118,14 +96,14 @@ def _episode(key: str, row: dict[str, str]) -> Episode:
     status: Any = row["status"].strip()
     if status not in ("SAT", "UNSAT", "UNKNOWN") or not key:
         raise ValueError(f"status cannot be {status!r}" if key else "episode is empty")
-    instance, target = (_from_text(row[column].strip()) for column in ("instance", "target"))
+    instance, target = (from_text(row[column].strip()) for column in ("instance", "target"))
     features, version = _mapping(row, "features", int, float), _number(row, "feature_version", int)
-    name, time = _from_text(row["name"]), _number(row, "time")
+    name, time = from_text(row["name"]), _number(row, "time")
     return Episode(instance, name, status, features, [], version, target, time, key)
 
 
 def _run(row: dict[str, str]) -> Run:
-    name, params = _from_text(row["engine"].strip()), _mapping(row, "params", int, float, str)
+    name, params = from_text(row["engine"].strip()), _mapping(row, "params", int, float, str)
     if engine := ENGINES.get(name):
         try:
             params = engine.space.active(engine.space.parse(params))

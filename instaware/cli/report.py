@@ -1,0 +1,83 @@
+"""Shows whether the model can be trusted. With no PATH it scores the predictions made before each
+stored run. On formulas it makes fresh runs, and learns nothing from them. On an ASlib folder or a
+CSV of runs it cross-validates the model."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from instaware.cli.arguments import (
+    MODEL,
+    Parser,
+    add_paths,
+    add_shared,
+    options,
+    output_file,
+    paths,
+    warn,
+)
+from instaware.cli.output import one_line
+from instaware.report.evaluation import evaluate
+from instaware.report.fresh import LONGEST_RUN
+
+
+def add_arguments(parser: Parser) -> None:
+    add_paths(parser, "*")
+    parser.add_argument(
+        "--out",
+        metavar="FILE.html",
+        type=output_file(".html", ".htm"),
+        help="write a page that needs no network",
+    )
+    parser.add_argument(
+        "--cross-validate", choices=["instance", "family"], help="a family is a folder"
+    )
+    add_shared(
+        parser,
+        "budget",
+        "time",
+        *MODEL,
+        "jobs",
+        budget="wall-clock limit for fresh runs (default 60)",
+        time=f"limit for one run (default {LONGEST_RUN:g})",
+    )
+    parser.set_defaults(budget=60.0)
+
+
+def run(args: Namespace) -> int:
+    report = evaluate(
+        paths(args), budget=args.budget, cross_validate=args.cross_validate, **options(args)
+    )
+    s = report.summary
+    if args.out:
+        Path(args.out).write_text(report.html(), encoding="utf-8", errors="backslashreplace")
+    if args.json:
+        print(json.dumps(s))
+        return 0
+    for note in s["notes"]:
+        warn(one_line(note))
+    print(
+        one_line(
+            f"{s['source']}: {s['runs']} runs on {s['instances']} instances, {s['unfinished']:.0%} unfinished"
+        )
+    )
+    print("", *map(one_line, s["verdict"]), "", sep="\n")
+    for name in (
+        "rmse",
+        "noise_floor",
+        "correlation",
+        "log_score",
+        "coverage",
+        "rank_correlation",
+        "regret",
+    ):
+        print(
+            f"{name.replace('_', ' '):18}{'-' if s[name] is None else format(s[name], '6.2f'):>6}"
+        )
+    if s["par10"]:
+        print(
+            "PAR-10: {chosen:,.0f}; best single {default:,.0f}; oracle {oracle:,.0f}".format(
+                **s["par10"]
+            )
+        )
+    return 0

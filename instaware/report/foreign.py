@@ -1,0 +1,122 @@
+"""Other solvers' runs, from a CSV of features, parameters and runtimes."""
+
+from collections import Counter
+from functools import partial
+from itertools import combinations_with_replacement
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from instaware.errors import InstawareError
+from instaware.knowledge import Knowledge
+from instaware.model.basis import Basis
+from instaware.records import Episode, Params, Run, Setting
+from instaware.report.trial import Trial
+from instaware.selection.layout import Layout
+from instaware.space import Space
+from instaware.store.table import read_rows
+
+INSTANCE = ("instance", "instance_id", "file")
+RUNTIME = ("runtime", "seconds", "time")
+FINISHED = ("finished", "status", "runstatus", "solved")
+UNFINISHED = ("censored", "timeout")
+IGNORED = ("seed", "repetition", "run", "family", "")
+YES = ("1", "1.0", "true", "yes", "ok", "sat", "unsat", "success", "solved")
+NO = ("0", "0.0", "false", "no", "timeout", "memout", "unknown", "crash", "crashed")
+MISSING = ("", "?", "na", "nan", "n/a", "null")
+MOST_TERMS = 40  # the model's size grows with the square of this
+
+
+def foreign_trial(source: str, episodes: list[Episode], spaces: dict[str, Space]) -> Trial:
+    """Their default is not known, so the baseline is the best single setting in hindsight."""
+    layout = Layout(spaces, complete=spaces)
+    if len(layout.degrees) > MOST_TERMS + 1:
+        raise InstawareError(f"{source}: more than {MOST_TERMS} algorithms, parameters or choices")
+    costs, counts = Counter[Setting](), Counter[Setting]()
+    for run in (run for episode in episodes for run in episode.runs):
+        costs[run.setting] += run.cost * (1 if run.finished else 10)  # type: ignore[assignment]
+        counts[run.setting] += 1
+    common = [setting for setting in counts if 2 * counts[setting] > max(counts.values())]
+    single = min(common, key=lambda setting: costs[setting] / counts[setting])
+    blank = Knowledge.blank(
+        Basis.fit([episode.features for episode in episodes], layout.degrees), layout
+    )
+    default = {episode.instance: single for episode in episodes}
+    return Trial(
+        source, episodes, blank, blank, default=default, baseline="the best single setting"
+    )
+
+
+def read_runs(path: Path) -> Trial:
+    """A column that varies within an instance is a parameter; any other numeric one, a feature."""
+    table = pd.DataFrame.from_dict(dict(read_rows(path)), orient="index").map(str.strip)
+
+    def fail(column: str, bad: pd.Series, expected: str) -> NoReturn:
+        line = bad.idxmax()
+        raise InstawareError(
+            f"{path}:{line}: {column} must be {expected}, not {table[column][line]!r}"
+        )
+
+    instance, runtime, outcome = (
+        next((name for name in names if name in table), "")
+        for names in (INSTANCE, RUNTIME, FINISHED + UNFINISHED)
+    )
+    if not (instance and runtime):
+        raise InstawareError(
+            f"{path}: expected rows of runs, with columns 'instance' and 'runtime'"
+        )
+    numbers = table.apply(pd.to_numeric, errors="coerce").replace([np.inf, -np.inf], np.nan)
+    if (bad := ~(numbers[runtime] >= 0)).any():
+        fail(runtime, bad, "seconds, with a decimal point")
+    words = table[outcome].str.lower() if outcome else pd.Series("1", table.index)
+    if (bad := ~words.isin(YES + NO)).any():
+        fail(outcome, bad, "yes or no, or a solver's status")
+    finished = words.isin(NO if outcome in UNFINISHED else YES)
+
+    rest = table.columns.difference(
+        [instance, runtime, *FINISHED, *UNFINISHED, *IGNORED], sort=False
+    )
+    varies = table.groupby(instance)[list(rest)].nunique().max() > 1
+    given = ~table.map(str.lower).isin(MISSING)
+    for name in rest[~varies]:
+        if (bad := numbers[name].isna() & given[name]).any() and table[name].str.match(
+            r"-?\d[\d,.]*$"
+        ).any():
+            fail(name, bad, "a number, with a decimal point")
+    numeric = [name for name in rest[varies] if (numbers[name].notna() == given[name]).all()]
+    params = table[rest[varies]].astype(object).assign(**numbers[numeric])
+    episodes, features = dict[str, Episode](), numbers[rest[~varies]]
+    for line, row in params.to_dict("index").items():
+        if (key := table[instance][line]) not in episodes:
+            name = f"{table['family'][line]}/{Path(key).name}" if "family" in table else key
+            episodes[key] = Episode(key, name, "UNKNOWN", features.loc[line].dropna().to_dict(), [])
+        setting = Setting("target", {name: value for name, value in row.items() if value == value})
+        cost = float(numbers[runtime][line])
+        episodes[key].runs.append(Run(setting, 0, cost, cost, bool(finished[line])))
+    trial = foreign_trial(path.name, list(episodes.values()), {"target": _space(params, numeric)})
+    trial.notes.append(f"taken as parameters: {', '.join(params.columns) or 'none'}")
+    return trial
+
+
+def _space(params: pd.DataFrame, numeric: list[str]) -> Space:
+    """Numbers are scaled by rank, which suits any spacing. Each choice is a coordinate."""
+    grids = {name: np.unique(params[name].dropna()) for name in numeric}
+    choices = [
+        (name, value) for name in params if name not in grids for value in params[name].unique()
+    ]
+    linear = [(at,) for at in range(len(grids) + len(choices))]
+    pairs = list(combinations_with_replacement(range(len(grids)), 2))
+    pairs += [(a, b) for a in range(len(grids)) for b in range(len(grids), len(linear))]
+    pairs.sort(key=lambda pair: pair[0] != pair[1])  # if some must go, squares stay
+    terms = ((), *linear, *pairs[: max(0, MOST_TERMS - 1 - len(linear))])
+    return Space(encode=partial(_encode, grids, choices), terms=terms)
+
+
+def _encode(grids: dict[str, Any], choices: list[tuple[str, str]], params: Params) -> list[float]:
+    ranks = [
+        (2 * np.searchsorted(grid, params[name]) + 1) / len(grid) - 1 if name in params else 0
+        for name, grid in grids.items()
+    ]
+    return [*ranks, *(params[name] == value for name, value in choices)]

@@ -1,0 +1,60 @@
+"""Runs with the predictions that were made without them: what every report is about."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from instaware.forecast import annotate
+from instaware.knowledge import Knowledge
+from instaware.records import Episode, Setting
+from instaware.selection.layout import LOWEST_COST
+
+
+@dataclass
+class Trial:
+    source: str  # where the runs came from, in words
+    episodes: list[Episode]
+    knowledge: Knowledge
+    start: Knowledge  # what was known before any of these runs
+    # Whether every instance met the same settings, so that they can be compared directly.
+    comparable: bool = True
+    default: dict[str, Setting] = field(default_factory=dict)  # by instance
+    baseline: str = "the default"
+    overhead: dict[str, float] = field(default_factory=dict)  # seconds for an instance's features
+    cutoff: float | None = None  # of a scenario scored by PAR-10
+    seen: dict[str, int] = field(default_factory=dict)  # instances learnt from before each episode
+    folds: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def table(self) -> pd.DataFrame:
+        """A row a predicted run."""
+        layout, noise = self.knowledge.layout, self.knowledge.model.spreads.noise
+        runs = pd.DataFrame(
+            [
+                (e.instance, e.name, kin, self.seen.get(e.key, 0), str(run.setting),
+                 run.setting == self.default.get(e.instance), run.cost, run.finished, run.predicted,
+                 run.predicted_sd, noise[layout.groups[run.setting.engine]] ** 0.5)
+                for e in self.episodes
+                for kin in [family(e.name)]
+                for run in self.knowledge.telling(e)
+                if run.predicted is not None and run.predicted_sd
+            ],
+            columns=["instance", "name", "family", "seen", "setting", "default", "cost", "finished",
+                     "predicted", "sd", "noise_sd"],
+        )  # fmt: skip
+        return runs.assign(actual=np.log10(runs.cost.astype(float).clip(lower=LOWEST_COST)))
+
+
+def family(name: str) -> str:
+    return PurePath(name).parent.name or "."
+
+
+def predict_runs(knowledge: Knowledge, episodes: Iterable[Episode]) -> None:
+    for episode in episodes:
+        belief = knowledge.model.predict(episode.features)
+        annotate(
+            knowledge.telling(episode), belief, knowledge.layout, knowledge.model.spreads.noise
+        )

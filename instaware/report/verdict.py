@@ -1,0 +1,53 @@
+"""A report's figures in plain words."""
+
+from typing import Any
+
+FEW_RUNS = 20  # too few to judge error bars by
+HOLDS = 0.8  # coverage of 90% intervals, below which they do not hold
+
+
+def verdict(summary: dict[str, Any]) -> list[str]:
+    return [_time_saved(summary), _distance(summary), _error_bars(summary)]
+
+
+def _time_saved(s: dict[str, Any]) -> str:
+    if s["speedup"] is None:
+        return "These runs do not show the time saved: a report on formulas measures it."
+    speedup, (low, high) = s["speedup"], s["speedup_interval"]
+    speedup = s["speedup_geometric"] if s["speedup_is_estimate"] else speedup
+    change = f"{speedup:.2f} times less" if speedup >= 1 else f"{1 / speedup:.2f} times more"
+    if s["speedup_is_estimate"]:
+        return (
+            f"By the model's own estimate, a typical solve took {change} search time than default SAPS"
+            " would have; a report on formulas measures it."
+        )
+    doubt = ", so the difference may be chance" if low <= 1 <= high else ""
+    return (
+        f"The model's choices take {change} time than {s['baseline']}"
+        f" (95% interval of the gain: {low:.2f} to {high:.2f}{doubt})."
+    )
+
+
+def _distance(s: dict[str, Any]) -> str:
+    if s["rmse"] is None:
+        return "No run finished, so nothing shows how far off the predictions are."
+    return (
+        f"Predictions of a finished run are typically off by a factor of {10 ** s['rmse']:.1f};"
+        f" luck alone accounts for {10 ** s['noise_floor']:.1f}."
+    )
+
+
+def _error_bars(s: dict[str, Any]) -> str:
+    inside = f"{s['coverage']:.0%} of runs fall inside their 90% interval"
+    if s["runs"] * (1 - s["unfinished"]) < FEW_RUNS:
+        return f"Too few runs finished to judge the error bars: so far {inside}."
+    judgement = "do not hold" if s["coverage"] < HOLDS else "hold"
+    judgement += ", and are wider than they need be" if s["coverage"] > 0.97 else ""
+    failing = [
+        f"{name} ({figures['coverage']:.0%})"
+        for name, figures in s["families"].items()
+        if figures["coverage"] < HOLDS and figures["runs"] >= FEW_RUNS and len(s["families"]) > 1
+    ]
+    more = f" and {len(failing) - 6} more" if len(failing) > 6 else ""
+    where = f" They are too narrow on {', '.join(failing[:6])}{more}." if failing else ""
+    return f"The error bars {judgement}: {inside}.{where}"

@@ -1,0 +1,201 @@
+import base64
+import json
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import easy, records, run, save
+from scipy import stats
+
+import instaware
+from instaware.report import scores
+from instaware.store.database import Store
+
+HOSTILE = "<img src=x onerror=alert(1)>$\\frac{$"
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.sources, self.tags, self.text = [], set(), ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def simulated(count, claimed_sd, cap=np.inf):
+    random = np.random.default_rng(0)
+    predicted = random.normal(size=count)
+    actual = predicted + 0.5 * random.normal(size=count)
+    columns = {"predicted": predicted, "actual": np.minimum(actual, cap), "finished": actual < cap}
+    return pd.DataFrame(columns).assign(sd=claimed_sd, noise_sd=0.3, instance="i")
+
+
+def table(path, separator=",", **changes):
+    """Runtime is lowest where the parameter matches the feature, and `slow` costs tenfold."""
+    random = np.random.default_rng(1)
+    rows = [
+        (
+            f"i{n}",
+            f"f{n % 3}",
+            size,
+            noise,
+            mode,
+            10 ** (2 * (noise - size) ** 2 + (mode == "slow") + 0.1 * random.normal()),
+        )
+        for n, size in enumerate(random.uniform(0, 1, 40))
+        for noise in (0, 0.5, 1)
+        for mode in ("fast", "slow")
+    ]
+    frame = pd.DataFrame(rows, columns=["Instance", "family", HOSTILE, "noise", "mode", "runtime"])
+    frame = frame.assign(
+        status=np.where(frame.runtime < 100, "ok", "timeout"), runtime=frame.runtime.clip(upper=100)
+    )
+    frame.assign(**changes).to_csv(path, index=False, sep=separator)
+    return path
+
+
+def test_figures_match_their_definitions():
+    runs = simulated(500, 0.6)
+    figures, error = scores.accuracy(runs), runs.actual - runs.predicted
+    assert figures["rmse"] == pytest.approx(np.sqrt(np.mean(error**2)))
+    assert figures["correlation"] == pytest.approx(stats.pearsonr(runs.actual, runs.predicted)[0])
+    assert figures["log_score"] == pytest.approx(stats.norm.logpdf(error, scale=0.6).mean())
+    assert figures["coverage"] == pytest.approx(np.mean(abs(error) < 0.6 * stats.norm.ppf(0.95)))
+
+
+def test_capping_runs_neither_hides_bad_error_bars_nor_spoils_good_ones():
+    assert scores.coverage(simulated(20_000, 0.5, cap=0)) == pytest.approx(0.9, abs=0.01)
+    assert scores.coverage(simulated(20_000, 0.2, cap=0)) < 0.72
+
+
+def test_choices_by_hand():
+    runs = pd.DataFrame(
+        {"setting": list("abc"), "cost": [4.0, 1.0, 10.0], "predicted": [0.0, 0.5, 0.9],
+         "finished": [True, True, False], "default": [False, False, True]}
+    ).assign(instance="i", sd=0.3, noise_sd=0.3)  # fmt: skip
+    (row,) = scores.choices(scores.cells(runs, 10), {"i": 2.0}, 10).to_dict("records")
+    rank = stats.spearmanr(runs.cost, runs.predicted)[0]
+    assert row == pytest.approx(
+        {"chosen": 6, "default": 100, "oracle": 1, "rank_correlation": rank}
+    )
+
+
+def test_stored_predictions_are_scored_as_they_were_made(home):
+    list(instaware.stream(map(easy, range(12)), prior=False))
+    runs = [run for episode in Store(home).episodes() for run in episode.runs if run.finished]
+    errors = [np.log10(run.cost) - run.predicted for run in runs]
+    (summary,) = records("report")
+    assert summary["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
+    assert summary["instances"] == 12 and len(summary["verdict"]) == 3
+
+
+def test_solves_that_needed_no_model_are_reported_too(tmp_path, easy_file):
+    assert "no runs to report on" in run("report").stderr
+    run("solve", easy_file)
+    assert run("report", "--out", tmp_path / "one.html").stdout.startswith(
+        "stored runs: 4 runs on 1 "
+    )
+    assert "two instances" in run("report", "--cross-validate", "instance").stderr
+
+
+def test_fresh_runs_make_a_whole_page_and_teach_nothing(tmp_path, home):
+    for seed in range(4):
+        save(
+            tmp_path / "set" / (HOSTILE if seed % 2 else "plain") / f"{HOSTILE}{seed}.cnf",
+            easy(seed),
+        )
+    done = run(
+        "report",
+        tmp_path / "set",
+        "--budget",
+        20,
+        "--out",
+        tmp_path / "r.html",
+        "--json",
+        "--cross-validate",
+        "family",
+    )
+    summary, page = json.loads(done.stdout), Page((tmp_path / "r.html").read_text())
+    assert set(summary["families"]) == {HOSTILE, "plain"} and summary["speedup"] > 0
+    assert HOSTILE in page.text and not {"script", "link"} & page.tags and len(page.sources) == 9
+    for source in page.sources:
+        assert base64.b64decode(source.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
+    assert not home.exists()
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_table_of_runs_is_cross_validated(tmp_path, separator):
+    report = instaware.evaluate(table(tmp_path / "runs.csv", separator))
+    summary = report.summary
+    assert summary["notes"] == ["taken as parameters: noise, mode"] and summary["unfinished"] > 0
+    assert summary["rmse"] < 0.2 and summary["rank_correlation"] > 0.9 and summary["speedup"] > 1.1
+    assert "Features that matter" in report.html()
+
+
+def test_cross_validation_does_not_see_the_answers(tmp_path):
+    secret = 10 ** np.repeat(np.random.default_rng(2).normal(size=40), 6)
+    assert (
+        instaware.evaluate(table(tmp_path / "r.csv", runtime=secret, status="ok")).summary["rmse"]
+        > 0.8
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"runtime": "1,5"}, ":2: runtime"),
+        ({"status": "maybe"}, ":2: status"),
+        ({"size": "1,5"}, ":2: size"),
+    ],
+)
+def test_ambiguous_tables_name_the_line(tmp_path, changes, message):
+    with pytest.raises(instaware.InstawareError, match=message):
+        instaware.evaluate(table(tmp_path / "runs.csv", **changes))
+
+
+def test_an_aslib_scenario_uses_its_folds_and_feature_costs(tmp_path):
+    def write(name, columns, rows):
+        kinds = {"instance_id": "STRING", "algorithm": "STRING", "runstatus": "{ok, timeout}"}
+        head = [
+            f"@ATTRIBUTE {c} {kinds.get(c, 'NUMERIC')}" for c in ["instance_id", *columns.split()]
+        ]
+        lines = ["@RELATION r", *head, "@DATA", *(",".join(map(str, row)) for row in rows)]
+        (tmp_path / f"{name}.arff").write_text("\n".join(lines))
+
+    (tmp_path / "description.txt").write_text(
+        "performance_type: [runtime]\nperformance_measures: [runtime]\nalgorithm_cutoff_time: 100\n"
+        "default_steps: [cheap]\nfeature_steps: {cheap: {provides: [odd, gappy]}, dear: {provides: [x]}}"
+    )
+    numbers = range(30)
+    write(
+        "feature_values", "odd gappy x", [(f"i{n}", n % 2, "?" if n % 5 else n, n) for n in numbers]
+    )
+    write("feature_costs", "cheap dear", [(f"i{n}", 2, 50) for n in numbers])
+    write("cv", "fold", [(f"i{n}", n % 3 + 1) for n in numbers])
+    outcomes = [
+        (f"i{n}", f"a{a}", *((1, "ok") if n % 2 == a else (100, "timeout")))
+        for n in numbers
+        for a in (0, 1)
+    ]
+    write("algorithm_runs", "algorithm runtime runstatus", outcomes)
+    summary = instaware.evaluate(tmp_path).summary
+    assert summary["par10"] == pytest.approx({"chosen": 3, "default": 500.5, "oracle": 1})
+    assert "3 folds" in summary["source"]
+    (tmp_path / "description.txt").write_text("performance_type: [runtime]")
+    assert re.search(
+        "not a whole ASlib scenario: no 'performance_measures'", run("report", tmp_path).stderr
+    )
+
+
+def test_predict_draws_the_surface(tmp_path, easy_file):
+    assert "expected time" in run("predict", easy_file, "--plot", tmp_path / "p.png").stdout
+    assert (tmp_path / "p.png").read_bytes()[1:4] == b"PNG"
+    assert run("predict", easy_file, "--plot", easy_file).returncode == 1
