@@ -32,10 +32,10 @@ from instaware.store.exchange import read_csv
 SEEDS, CAP, PER_FAMILY = 8, 1.0, 5
 
 
-def cell(index, params, seeds=SEEDS, cap=CAP):
-    """Each run's cost, None if capped. It stops once most runs can no longer finish."""
+def cell(index, params, seeds=SEEDS, cap=CAP, give_up=True):
+    """Each run's cost, None if capped. It may give up once most runs can no longer finish."""
     costs = []
-    while len(costs) < seeds and 2 * costs.count(None) < seeds:
+    while len(costs) < seeds and not (give_up and 2 * costs.count(None) >= seeds):
         walk = Saps(index, len(costs), **params)
         costs.append(
             walk.work / WORK_PER_SECOND if walk.run(int(cap * WORK_PER_SECOND), 2**62) else None

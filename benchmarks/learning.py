@@ -1,7 +1,7 @@
 """Online learning on generated streams, with `--engine saps`. A run is capped at 2 s and an
-unsolved one counts its cap.
+unsolved one counts its cap. Search is measured in counted work, so parts can run side by side.
 
-streams: from no prior, each domain alone and the three interleaved, with the learning curves.
+streams, interleaved: from no prior, each domain alone, with the learning curves; and all in turn.
 unseen: from the prior refitted without the domain. active: `train` against random runs.
 """
 
@@ -30,8 +30,8 @@ DOMAINS = {
 
 
 def timed(result):
-    seconds = result.search_seconds if result.status == "SAT" else CAP
-    return {"seconds": seconds, "work": sum(run.cost for run in result.runs)}
+    work = min(sum(run.cost for run in result.runs), CAP) if result.status == "SAT" else CAP
+    return {"work": work, "seconds": result.search_seconds}
 
 
 def plain_run(file, params, seed=0, cap=CAP):
@@ -55,13 +55,13 @@ class Bench:
         self.out, self.seeds = args.out, range(1 if args.quick else 5)
         self.fixed = Results(args.out / "learning-baselines.jsonl")
         self.results = Results(args.out / "learning.jsonl")
-        self.files = {name: self.instances(name) for name in DOMAINS}
+        self.files = {name: self.instances(name) for name in args.domains}
 
     def instances(self, name):
         """Satisfiable, and not solved in 0.1 s by a pilot run of default SAPS."""
 
         def suitable(file):
-            hard = plain_run(file, {}, seed=99, cap=0.1)["seconds"] == CAP
+            hard = plain_run(file, {}, seed=99, cap=0.1)["work"] == CAP
             answer = hard and instaware.solve(
                 file, time=CAP, learn=False, home=self.out / "no-store"
             )
@@ -101,7 +101,7 @@ class Bench:
             )
         return settings[race[0][2]].params
 
-    def learnt(self, key, files, field="seconds", **settings):
+    def learnt(self, key, files, field="work", **settings):
         """(seeds, instances)"""
         streams = [
             self.results.get(f"{key} {seed}", streamed, files, seed=seed, **settings)
@@ -116,14 +116,16 @@ class Bench:
             best = self.under(self.best_single(files[50:]), files[50:])
             curves[name] = ours, default.mean(), best.mean()
             gains.append(default.sum() / ours.sum())
-            work = self.learnt(name, files, "work").sum(1).mean()
+            clock = self.learnt(name, files, "seconds").sum(1).mean()
             print(
-                f"{name}: {ours.sum():.1f} s ({work:.1f} of work); gain over defaults {ratio(default, ours)};"
+                f"{name}: {ours.sum():.1f} s of work ({clock:.1f} by the clock); gain over defaults {ratio(default, ours)};"
                 f" instances 51-100 take {ratio(ours[50:], best)} of the best single setting's time",
                 flush=True,
             )
         print(f"gain over defaults, geometric mean: {geometric_mean(gains):.2f}x")
         learning_curves(curves, self.out / "learning.png")
+
+    def interleaved(self):
         mixed = [file for trio in zip(*self.files.values(), strict=True) for file in trio]
         ours = self.learnt("interleaved", mixed, prior=False).mean(0)
         single = self.under(self.best_single(mixed[150:]), mixed)
@@ -167,17 +169,15 @@ class Bench:
         for label, choose, budget in (("active", most_informative, 3), ("random", random_run, 6)):
             rows = [
                 self.results.get(f"{label} {name} {seed}", trained, name, choose, budget, seed)
-                for name in DOMAINS
+                for name in self.files
                 for seed in self.seeds
             ]
             logs[label] = np.log([row["quality"] for row in rows])
-            print(
-                f"{label}: {np.mean([row['solver'] for row in rows]):.1f} s of solver time gives {np.exp(logs[label].mean()):.2f} s of work"
-            )
+            solver, work = np.mean([row["solver"] for row in rows]), np.exp(logs[label].mean())
+            print(f"{label}: {solver:.1f} s of solver time gives {work:.2f} s of work")
         low, high = np.exp(stats.ttest_rel(logs["random"], logs["active"]).confidence_interval())
-        print(
-            f"random's work over active's: {np.exp((logs['random'] - logs['active']).mean()):.2f}x ({low:.2f} to {high:.2f})"
-        )
+        gain = np.exp((logs["random"] - logs["active"]).mean())
+        print(f"random's work over active's: {gain:.2f}x ({low:.2f} to {high:.2f})")
 
 
 def learning_curves(curves, path):
@@ -185,7 +185,7 @@ def learning_curves(curves, path):
 
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     for axes, (name, (ours, default, best)) in zip(
-        figure.subplots(1, 3, sharey=True), curves.items(), strict=True
+        figure.subplots(1, len(curves), sharey=True, squeeze=False)[0], curves.items(), strict=True
     ):
         axes.plot(np.arange(1, LENGTH + 1), ours, ".", color="#9fc3e2", markersize=4)
         axes.plot(
@@ -197,7 +197,7 @@ def learning_curves(curves, path):
         axes.axhline(default, color="grey", linestyle="--", label="default SAPS")
         axes.axhline(best, color="#d9730d", linestyle=":", label="best single setting")
         axes.set(title=name, xlabel="instance", yscale="log")
-    figure.axes[0].set_ylabel("seconds of search")
+    figure.axes[0].set_ylabel("search, in reference seconds")
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
     )
@@ -206,7 +206,8 @@ def learning_curves(curves, path):
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("parts", nargs="*", default=["streams", "unseen", "active"])
+    parser.add_argument("parts", nargs="*", default=["streams", "interleaved", "unseen", "active"])
+    parser.add_argument("--domains", nargs="+", choices=DOMAINS, default=list(DOMAINS))
     arguments = parser.parse_args()
     bench = Bench(arguments)
     for part in arguments.parts:

@@ -78,7 +78,8 @@ def store(args):
             [[wall(INSTAWARE, "solve", f, "--home", h) for h in (empty, full)] for f in files]
         ).T
         print(
-            f"{name} with {runs} stored runs against none: median {median(large / small):.2f}x, total {large.sum() / small.sum():.2f}x"
+            f"{name} with {runs} stored runs against none:"
+            f" median {median(large / small):.2f}x, total {large.sum() / small.sum():.2f}x"
         )
 
 
@@ -133,7 +134,8 @@ def scale(args):
         result, peak = json.load(process.stdout), os.wait4(process.pid, 0)[2].ru_maxrss / 1024
         outside = result["seconds"] - result["search_seconds"]
         print(
-            f"{variables} variables: {result['status']} in {result['seconds']:.2f} s, {outside:.2f} s outside search, {peak:.0f} MB"
+            f"{variables} variables: {result['status']} in {result['seconds']:.2f} s,"
+            f" {outside:.2f} s outside search, {peak:.0f} MB"
         )
 
 

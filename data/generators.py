@@ -334,6 +334,7 @@ def unrolled(random, width, rounds):
 FAMILIES = {
     "3sat": ("random", lambda r: near_threshold(r, 3, 180, 500)),
     "3sat-large": ("random", lambda r: under_threshold(r, 3, 600, 8000, 0.97, 0.988)),
+    "3sat-tight": ("random", lambda r: under_threshold(r, 3, 3000, 12000, 0.98, 0.986)),
     "3sat-huge": ("random", lambda r: under_threshold(r, 3, 5000, 60000, 0.92, 0.98)),
     "4sat": ("random", lambda r: near_threshold(r, 4, 70, 150)),
     "4sat-large": ("random", lambda r: under_threshold(r, 4, 300, 5000, 0.88, 0.95)),

@@ -4,11 +4,13 @@ import hashlib
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 from instaware.cnf.check import satisfies
 from instaware.deadline import Deadline
+from instaware.errors import InstawareError
 from instaware.features.basic import basic_features
 from instaware.features.lp import lp_features, lp_seconds
 from instaware.features.probes import PROBES, contrasts, probe_cost, probe_features
@@ -43,7 +45,8 @@ class Attempt:
         self.winner: Run | None = None
         self.assignment: list[int] | None = None
         self.known_pace = 1.0
-        self._steps_left = 2**62 if options.max_steps is None else options.max_steps
+        self.last_met = 0  # varies the seeds, so that meeting an instance again tells something new
+        self._steps_left = min(2**62, 2**62 if options.max_steps is None else options.max_steps)
         self._probes = dict(PROBES)
         self._until_answered = Deadline(within=deadline)
 
@@ -88,8 +91,13 @@ class Attempt:
         decided by any search, unless `to_the_end`."""
         engine = ENGINES[setting.engine]
         with self.lock:
-            search = self._search(setting)
-            steps = 0 if engine.complete else -(-self._steps_left // self.options.jobs)
+            try:
+                search = self._search(setting)
+            except MemoryError:
+                self._retire(setting, "out of memory")
+                return Run(setting, 0)
+            sharing = self.options.jobs if self.busy else 1
+            steps = 0 if engine.complete else -(-self._steps_left // sharing)
             self._steps_left -= steps
             deadline = self.deadline if to_the_end else self._until_answered
             allowed, before = Slice(cost, deadline, self.pace, steps), search.steps
@@ -98,11 +106,9 @@ class Attempt:
             if search.run.finished and self.literals:
                 self._accept(search)
         except EngineFailure as failure:
-            self.tell(f"{setting.engine} failed: {failure}")
             with self.lock:
-                self.engines.pop(setting.engine, None)
                 self.runs = [run for run in self.runs if run is not search.run]
-                self.drop(setting)
+                self._retire(setting, str(failure))
         with self.lock:
             self.steps += search.steps - before
             self._steps_left += steps - (search.steps - before)
@@ -114,7 +120,11 @@ class Attempt:
             name, setting = next(iter(self._probes.items()))
             del self._probes[name]
             self.drop(setting)
-            search: Any = self._search(setting)
+            try:
+                search: Any = self._search(setting)
+            except MemoryError:
+                return self._retire(setting, "out of memory")
+            search.run.probe = True
             half = partial(self.advance, setting, probe_cost(self.literals) / 2, to_the_end=True)
             features = probe_features(name, search.walk, half)
             if not (self.deadline.left() and self._steps_left):
@@ -139,16 +149,22 @@ class Attempt:
             self.drop(setting)
 
     def episode(self, name: str, runs: list[Run]) -> Episode:
-        return Episode(
-            self.key, name, self.status, dict(self.features), [r for r in runs if r.cost]
-        )
+        made = [replace(run, position=at) for at, run in enumerate(runs) if run.cost]
+        return Episode(self.key, name, self.status, dict(self.features), made)
+
+    def _retire(self, setting: Setting, cause: str) -> None:
+        self.drop(setting)
+        self.engines.pop(setting.engine, None)
+        if self.problem.proof is not None and ENGINES[setting.engine].proves:
+            raise InstawareError(f"no proof can be written: {setting.engine} failed: {cause}")
+        self.tell(f"{setting.engine} failed: {cause}")
 
     def _search(self, setting: Setting) -> Search:
         if not (search := self.live.pop(setting, None)):
             idle = [s for s in self.live if not ENGINES[s.engine].complete and s not in self.busy]
             for old in idle[: max(0, len(idle) - SUSPENDED_LITERALS // (self.literals + 10**6))]:
                 self.drop(old)
-            number = f"{self.options.seed} {len(self.runs)}".encode()
+            number = f"{self.options.seed} {len(self.runs) + 1000 * self.last_met}".encode()
             run = Run(setting, int.from_bytes(hashlib.sha256(number).digest()[:4]))
             search = ENGINES[setting.engine].start(self.problem, run)
             self.runs.append(run)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from instaware.attempt import Attempt
 from instaware.cnf.formula import Formula
 from instaware.cnf.propagate import propagate
-from instaware.deadline import Deadline
+from instaware.deadline import Deadline, Expired
 from instaware.inputs import Source, load
 from instaware.options import Options
 from instaware.records import Features
@@ -37,5 +37,6 @@ def extract_features(
 ) -> Features:
     """By name. A group that ran out of time is left out."""
     options = Options(seed=seed, time=time, relaxed=relaxed)
-    with described(source, options, Deadline(time)) as attempt:
+    with contextlib.suppress(Expired), described(source, options, Deadline(time)) as attempt:
         return attempt.features
+    return {}

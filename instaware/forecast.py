@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from instaware.records import Run, Setting
 from instaware.selection.layout import Layout
 from instaware.selection.menu import Menu
 from instaware.selection.planner import DOUBT, Planner
+from instaware.selection.survival import EXPONENTIAL_SD
 
+STEADY_FROM = 4000  # variables
 Z90 = 1.645  # standard deviations that hold 90% of a normal distribution
 
 
@@ -21,13 +24,18 @@ class Forecast:
     belief: Belief
     noise: Array
     pace: float
+    variables: float
     refuted_before: bool = False
 
     def __post_init__(self) -> None:
-        self._planner = Planner(self.menu, self.belief, self.noise)
+        self._planner = Planner(self.menu, self.belief, self.noise, self._local_sd())
         if self.refuted_before:
             self._planner.solvable = DOUBT
         self.solvable = self._planner.solvable
+
+    def _local_sd(self) -> float:
+        """Local search is exponential, except on large formulas, where it makes steady progress."""
+        return EXPONENTIAL_SD * min(max((STEADY_FROM / max(self.variables, 1)) ** 0.6, 0.5), 1)
 
     def planner(self, engines: Collection[str]) -> Planner:
         self._planner.engines = engines
@@ -44,7 +52,7 @@ class Forecast:
         """The lowest expected cost; of a complete engine, if there is probably no model."""
         mean, variance = self.belief.along(self.menu.terms)
         risk = np.where(self.menu.complete, 0, 0 if self.solvable > 0.5 else 100)
-        return self.menu.settings[(mean + math.log(10) / 2 * variance + risk).argmin()]
+        return self.menu.settings[(log_expected(mean, variance) + risk).argmin()]
 
     def annotate(self, runs: list[Run]) -> None:
         annotate(runs, self.belief, self.menu.layout, self.noise)
@@ -54,6 +62,11 @@ class Forecast:
         mean, deviation = self.log10_seconds(best)
         low, typical, high = (10 ** (mean + z * deviation) for z in (-Z90, 0, Z90))
         return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {best}"
+
+
+def log_expected(mean: Any, variance: Any) -> Any:
+    """log10 of the expectation of a cost whose log10 is normal."""
+    return mean + math.log(10) / 2 * variance
 
 
 def log10_cost(

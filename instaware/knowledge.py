@@ -1,7 +1,7 @@
 """The runtime model, applied to records: episodes in, beliefs out."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,11 @@ class Knowledge:
         return belief.given(fit_sites(belief, seen).evidence())
 
     def learn(self, episode: Episode) -> None:
+        if episode.target != "sat":
+            return
+        if self.model.memory.find(episode.instance) is not None:
+            # Under one seed the probes repeat themselves exactly, which is no new evidence.
+            episode = replace(episode, runs=[run for run in episode.runs if not run.probe])
         if example := self._example(episode):
             self.model.learn(example.features, example.key, example.seen)
         runs = self._local(episode)

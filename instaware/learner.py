@@ -33,11 +33,13 @@ class Learner:
     def __init__(self, options: Options, tell: Callable[[str], None], brief: bool = False) -> None:
         self.options, self.tell, self.brief = options, tell, brief
         self.store = Store(options.home)
-        self.store.read_wait, self.store.write_wait = (0.1, 5.0) if brief else (2.0, 10.0)
+        self._waits = (0.1, 5.0) if brief else (2.0, 10.0)  # for a lock, to read and to write
+        self.store.read_wait, self.store.write_wait = self._waits
         self._lock = threading.RLock()
         self._knowledge: Knowledge | None = None
         self._menus: dict[tuple[Setting, ...], Menu] = {}
         self._unsaved = 0
+        self._cacheable = True  # the cache may hold only what the store is known to hold
         self._complained = False
 
     def knowledge(self) -> "Knowledge":
@@ -67,16 +69,23 @@ class Learner:
             knowledge, earlier = self.knowledge(), self.history(attempt.key)
             belief = knowledge.belief(attempt.features, attempt.key, earlier)
             attempt.known_pace = knowledge.pace
+            attempt.last_met = earlier[0].number if earlier else 0
             refuted = any(episode.status == "UNSAT" for episode in earlier)
             noise = knowledge.model.spreads.noise
-            return Forecast(
-                self.menu(attempt, *attempt.engines), belief, noise, knowledge.pace, refuted
-            )
+            menu, size = self.menu(attempt, *attempt.engines), attempt.features["variables"]
+            return Forecast(menu, belief, noise, knowledge.pace, size, refuted)
 
     def annotate(self, attempt: Attempt) -> None:
-        """Notes on the runs what the model expected, unless it would have to be loaded for that."""
-        if self._knowledge and attempt.engines:
-            self.forecast(attempt).annotate(attempt.runs)
+        """Notes on the runs what the model expected, unless it would have to be loaded for that.
+
+        Not on probes: the features have seen how those ended.
+        """
+        if (
+            self._knowledge
+            and attempt.engines
+            and (runs := [r for r in attempt.runs if not r.probe])
+        ):
+            self.forecast(attempt).annotate(runs)
 
     def menu(self, attempt: Attempt, *engines: str) -> "Menu":
         from instaware.features.probes import PROBES
@@ -108,14 +117,15 @@ class Learner:
         with self._lock:
             store, stored = self.store, 0
             if self.brief:
-                store.write_wait = min(store.write_wait, seconds + 0.05)
-            with self._guarded():
+                store.write_wait = min(store.write_wait, seconds + 0.15)
+            with self._guarded(writing=True):
                 stored = store.add([episode])
+            # A store that stays locked must not stall a stream at every instance.
+            store.read_wait, store.write_wait = self._waits if stored else (0.05, 0.05)
             if not stored:
-                store.read_wait = store.write_wait = 0.05  # or a stream would stall every time
                 if not self.brief:
                     self.knowledge().learn(episode)
-                    self._unsaved = -(2**62)  # the cache may hold only what the store holds
+                    self._cacheable = False
             elif not self.brief or (episode.number % SAVE_EVERY == 0 and seconds > 1):
                 self._catch_up(self.knowledge(), episode)
                 if self.brief or self._unsaved >= 8 * SAVE_EVERY:
@@ -123,7 +133,7 @@ class Learner:
 
     def save(self) -> None:
         with self._lock, self._guarded():
-            if self._knowledge and self._unsaved > 0 and self.options.learn:
+            if self._knowledge and self._unsaved and self._cacheable and self.options.learn:
                 self._knowledge.save(self._cache)
                 self._unsaved = 0
                 self.store.remove_caches(but=self._cache.name.split("-")[1])
@@ -150,12 +160,14 @@ class Learner:
     def _load(self) -> "Knowledge":
         from instaware.knowledge import Knowledge
 
-        # Whatever is wrong with a cache, it can be rebuilt.
-        with contextlib.suppress(Exception):
+        try:
             cached = Knowledge.load(self._cache)
-            if self.store.key_of(cached.upto) == cached.last_key:
-                return cached
-        return self.untaught()
+        except Exception:  # whatever is wrong with a cache, it can be rebuilt
+            return self.untaught()
+        with self._guarded():
+            return cached if self.store.key_of(cached.upto) == cached.last_key else self.untaught()
+        self._cacheable = False
+        return cached
 
     def _catch_up(self, knowledge: "Knowledge", newest: Episode | None = None) -> None:
         with self._guarded():
@@ -170,13 +182,14 @@ class Learner:
                 self._unsaved += 1
 
     @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _guarded(self, writing: bool = False) -> Iterator[None]:
         try:
             yield
         except (StoreError, OSError) as error:
-            if not self._complained:
+            # A solve's impatient read may only have met another's write; its own write will tell.
+            if not self._complained and (writing or not (self.brief and self.options.learn)):
                 self.tell(f"not learning: {error}")
-            self._complained = True
+                self._complained = True
 
 
 def import_runs(

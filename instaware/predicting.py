@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from instaware.attempt import Attempt
@@ -14,6 +14,7 @@ from instaware.learner import Learner
 from instaware.options import Options
 from instaware.records import Params, Run, Setting
 from instaware.schedule import GROWTH, shortest_slice
+from instaware.selection.layout import LOWEST_COST
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN
 from instaware.solvers.engines import SAPS_DEFAULTS
 
@@ -58,14 +59,31 @@ def predict(
     """`time` is the limit to plan for; it does not limit this call. `plot` names a picture to
     draw SAPS's predicted time over alpha and rho in."""
     checked, notes = Options(**options), list[str]()
+    if (
+        checked.engine == "auto"
+        and len(meant := [e for e, fixed in checked.engines().items() if fixed]) == 1
+    ):
+        checked = replace(checked, engine=meant[0])  # parameters name their engine
     learner, time = (
         Learner(checked, notes.append),
         HORIZON if checked.time is None else checked.time,
     )
     with described(source, checked, Deadline()) as attempt:
         if not attempt.literals:
-            interval = (1e-6, 1e-6)
-            return Prediction(name_of(source), "propagation", {}, -6, 0, 0, 1e-6, interval, time)
+            interval = (LOWEST_COST, LOWEST_COST)
+            notes += ["there is no search to plot"] * bool(plot)
+            return Prediction(
+                name_of(source),
+                "propagation",
+                {},
+                -6,
+                0,
+                0,
+                LOWEST_COST,
+                interval,
+                time,
+                notes=notes,
+            )
         forecast = learner.forecast(attempt)
     familiarity = learner.knowledge().model.familiarity(attempt.features)
     learner.close()

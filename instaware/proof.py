@@ -25,12 +25,12 @@ def proof_file(path: str | os.PathLike[str] | None, instance: str) -> Iterator[i
             )
         # python-sat insists on a descriptor that can also be read.
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o666)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)
     except OSError as error:
         raise InstawareError(f"{path}: {error.strerror}") from None
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def _is_formula(path: str, instance: str) -> bool:

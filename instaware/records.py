@@ -43,6 +43,8 @@ class Run:
     predicted: float | None = None
     predicted_sd: float | None = None
     cost_version: int = COST_VERSION
+    position: int = 0  # among its episode's runs
+    probe: bool = False  # whether the episode's features were measured on this very run
 
 
 @dataclass

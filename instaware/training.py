@@ -181,6 +181,8 @@ def _compare(held: list[Source], judges: list[Learner], whole: Deadline, summary
             continue
         if not whole.left():
             return
+        if before.status == after.status == "UNKNOWN":
+            continue  # two time-outs compare nothing
         summary.held_out += 1
         summary.before += before.search_seconds
         summary.after += after.search_seconds

@@ -123,3 +123,16 @@ def test_interrupted_training_keeps_its_runs_and_resumes_elsewhere(tmp_path, hom
         stop = lambda so_far, cancel=cancel: so_far.instances == 2 and cancel.stop()  # noqa: E731
         instaware.train(files, 60, hold_out=False, cancel=cancel, on_progress=stop, **SAPS)
         assert len({episode.name for episode in Store(home).episodes()}) == visits
+
+
+def test_repeating_a_solve_exactly_is_no_new_evidence():
+    spreads = []
+    for repeats in (1, 5):
+        list(instaware.stream([easy()] * repeats))
+        spreads.append(instaware.predict(easy(), defaults=True).log10_sd)
+    assert spreads[0] == spreads[1]
+
+
+def test_parameters_alone_name_the_engine_to_predict_for():
+    prediction = instaware.predict(unsatisfiable(), params={"cb": 2.5})
+    assert (prediction.engine, prediction.params["cb"]) == ("probsat", 2.5)

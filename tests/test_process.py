@@ -12,6 +12,7 @@ import pytest
 from helpers import ENGINES, easy, endless, records, run, save, start, unsatisfiable
 
 import instaware
+from instaware.solvers.local import KERNELS
 
 
 def eventually(condition, seconds=15):
@@ -110,3 +111,20 @@ def test_the_api_works_from_threads_and_leaves_nothing_behind():
     assert [call.result().status for call in calls] == ["SAT", "UNSAT", "UNKNOWN", "UNKNOWN"]
     assert handlers == [signal.getsignal(number) for number in signal.Signals]
     eventually(lambda: set(psutil.Process().children(recursive=True)) <= before)
+
+
+@pytest.mark.parametrize("engine", ["saps", "probsat"])
+def test_the_others_go_on_when_local_search_runs_out_of_memory(monkeypatch, engine):
+    def no_room(*arguments, **params):
+        raise MemoryError
+
+    monkeypatch.setitem(KERNELS, engine, no_room)
+    result = instaware.solve(unsatisfiable())
+    assert result.status == "UNSAT" and f"{engine} failed: out of memory" in result.notes
+
+
+def test_a_signal_ends_a_process_that_is_stuck_on_its_output(tmp_path):
+    with start("solve", save(tmp_path / "wide.cnf", [[300_000]]), "-q") as process:
+        process.stdout.read(1)
+        process.terminate()
+        assert process.wait(10)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from random import Random
 
 import generators
@@ -90,3 +91,9 @@ def test_no_unsat_without_the_proof_that_was_asked_for(tmp_path):
     file = save(tmp_path / "f.cnf", unsatisfiable(4))
     assert "cannot write a proof" in run("solve", file, tmp_path / "p", "--engine", "kissat").stderr
     assert run("solve", file, tmp_path / "no" / "p").returncode == 1
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
+def test_a_full_disk_is_an_error_with_its_cause(tmp_path):
+    done = run("solve", save(tmp_path / "f.cnf", unsatisfiable(4)), "/dev/full")
+    assert done.returncode == 1 and "No space left" in done.stderr

@@ -89,12 +89,28 @@ def test_choices_by_hand():
 
 
 def test_stored_predictions_are_scored_as_they_were_made(home):
-    list(instaware.stream(map(easy, range(12)), prior=False))
-    runs = [run for episode in Store(home).episodes() for run in episode.runs if run.finished]
+    list(instaware.stream(map(easy, range(12)), prior=False, params={"alpha": 1.2}, engine="saps"))
+    runs = [
+        run
+        for episode in Store(home).episodes()
+        for run in episode.runs
+        if run.finished and not run.probe
+    ]
     errors = [np.log10(run.cost) - run.predicted for run in runs]
+    report = instaware.evaluate()
+    scored = report.runs[report.runs.finished & report.runs.setting.str.contains("alpha=1.2 ")]
+    assert list(scored.actual - scored.predicted) == pytest.approx(errors)
     (summary,) = records("report")
-    assert summary["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
     assert summary["instances"] == 12 and len(summary["verdict"]) == 3
+
+
+def test_a_probe_is_not_predicted_from_its_own_outcome(tmp_path, home):
+    list(instaware.stream([easy()]))
+    (episode,) = Store(home).episodes()
+    episode.features = {n: 99 * x if "steps" in n else x for n, x in episode.features.items()}
+    Store(tmp_path / "other").add([episode])
+    ours, other = (instaware.evaluate(home=h).runs.predicted for h in (home, tmp_path / "other"))
+    assert list(ours) == list(other) and len(ours) == 4
 
 
 def test_solves_that_needed_no_model_are_reported_too(tmp_path, easy_file):

@@ -99,6 +99,11 @@ def test_step_limit_counts_all_local_search(limit, jobs):
     assert (result.status, result.steps) == ("UNKNOWN", limit)
 
 
+def test_a_single_run_gets_the_whole_step_limit():
+    assert instaware.solve(endless(), defaults=True, jobs=4, max_steps=1000).steps == 1000
+    assert instaware.solve(easy(), max_steps=10**20).status == "SAT"
+
+
 def test_sources_of_every_kind(easy_file):
     padded = CNF(from_clauses=easy())
     padded.nv = 70

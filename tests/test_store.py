@@ -191,3 +191,35 @@ def test_stores_of_every_released_format_open_whole(folder, home, easy_file):
         assert old.items() <= new.items()
     assert json.loads(run("store", "import", folder / "runs.csv", "--json").stdout)["added"] == 0
     assert records("predict", easy_file)[0]["notes"] == []
+
+
+def test_a_partial_import_is_completed_by_the_whole(tmp_path, home, easy_file):
+    run("solve", easy_file)
+    lines = run("store", "export").stdout.splitlines(keepends=True)
+    for part in ([lines[0], lines[2]], lines):
+        run("store", "import", "--home", tmp_path / "other", input="".join(part))
+    assert stored(tmp_path / "other") == stored(home)
+
+
+def test_only_our_own_files_are_ever_replaced(tmp_path, home, easy_file):
+    backup, notes = tmp_path / "backup.csv", home / "posterior-notes.npz"
+    home.mkdir()
+    for file in (backup, notes):
+        file.write_text("mine")
+    assert run("store", "export", backup).returncode == 1  # nothing to put there yet
+    run("stream", easy_file)
+    assert run("store", "export", easy_file).returncode == 1
+    run("store", "reset", "--yes")
+    assert backup.read_text() == notes.read_text() == "mine" and easy_file.read_text()[0] == "p"
+
+
+def test_a_passing_lock_does_not_set_the_cache_back(tmp_path, home):
+    list(instaware.stream(many(tmp_path, 3)))
+    lock = sqlite3.connect(home / "store.sqlite", isolation_level=None)
+    lock.execute("BEGIN EXCLUSIVE")
+    assert Learner(Options(), print, brief=True).knowledge().upto == 3
+
+
+def test_a_damaged_archive_is_one_line(tmp_path):
+    (tmp_path / "runs.csv.gz").write_bytes(b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 50)
+    assert run("store", "import", tmp_path / "runs.csv.gz").stderr.count("\n") == 1

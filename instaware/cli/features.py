@@ -7,7 +7,6 @@ from argparse import Namespace
 
 from instaware.cli.arguments import Parser, add_paths, add_shared, paths
 from instaware.cli.output import one_line
-from instaware.deadline import Expired
 from instaware.describing import extract_features
 from instaware.errors import InstawareError
 from instaware.inputs import expand, name_of
@@ -27,8 +26,6 @@ def run(args: Namespace) -> int:
     for path in map(name_of, expand(paths(args))):
         try:
             features = extract_features(path, seed=args.seed, time=args.time, relaxed=args.relaxed)
-        except Expired:
-            features = {}
         except InstawareError as error:
             print(f"instaware: error: {one_line(str(error))}", file=sys.stderr, flush=True)
             status = 1

@@ -35,13 +35,20 @@ def drop_in() -> NoReturn:
 def _run(arguments: list[str]) -> NoReturn:
     started, cancel = monotonic(), Deadline()
     winds_down = arguments[:1] in (["solve"], ["stream"], ["train"])
+
+    def stop(*_: object) -> None:
+        if cancel.left():  # SIGALRM ends a process that is stuck on a pipe
+            signal.setitimer(signal.ITIMER_REAL, 0.9 if arguments[0] == "solve" else 3)
+        cancel.stop()
+
     for number in STOPPING:
-        signal.signal(number, (lambda *_: cancel.stop()) if winds_down else signal.SIG_DFL)
+        signal.signal(number, stop if winds_down else signal.SIG_DFL)
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    for stream in (sys.stdout, sys.stderr):  # file names need not be valid text
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if not sys.stdout:
+        sys.exit("instaware: error: standard output is closed")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for file names
     try:
         status = _dispatch(arguments, started, cancel)
         sys.stdout.flush()

@@ -33,15 +33,17 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     printing = threading.RLock()  # notes come from the searching thread
+    answered = False
 
     def comment(note: str) -> None:
         with printing:
-            if args.json and "not learning" in note:
+            if args.json and answered:  # too late for the record's own notes
                 warn(one_line(note))
             elif not (args.quiet or args.json):
                 print(f"c {one_line(note)}", flush=True)
 
     def answer(result: Result) -> None:
+        nonlocal answered
         verdict, status = ANSWERS[result.status]
         with printing:
             for line in _account(result):
@@ -51,6 +53,7 @@ def run(args: Namespace) -> int:
                 for block in value_lines(result.assignment):
                     print(block)
             print(end="", flush=True)
+            answered = True
         for number in STOPPING:  # only the store is left, and it survives a sudden end
             signal.signal(number, lambda *_: os._exit(status))
 

@@ -42,12 +42,12 @@ def _show(store: Store, args: Namespace) -> None:
 
 
 def _export(store: Store, args: Namespace) -> None:
-    store.last()  # fail before an earlier export is overwritten
-    episodes = store.episodes()
+    empty, episodes = not store.last(), store.episodes()
     if args.files in ([], ["-"]):
         write_rows(episodes, sys.stdout)
-    elif os.path.realpath(args.files[0]) == os.path.realpath(store.path):
-        raise InstawareError(f"{args.files[0]} is the store itself")
+    elif os.path.exists(args.files[0]) and (empty or ".csv" not in args.files[0].lower()):
+        cause = "the store is empty" if empty else "its name has no .csv"
+        raise InstawareError(f"not overwriting {args.files[0]}: {cause}")
     else:
         runs = write_csv(episodes, args.files[0])
         print(json.dumps({"runs": runs}) if args.json else f"exported {runs} runs")

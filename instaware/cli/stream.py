@@ -29,6 +29,9 @@ def run(args: Namespace) -> int:
                 print(f"{'status':7} {'seconds':>8}  {'instance':32}  answered by")
             name, detail = one_line(result.instance), one_line(result.error or found_by(result))
             print(f"{result.status:7} {result.seconds:8.3f}  {name:32}  {detail}", flush=True)
+        for note in result.notes if not (args.json or args.quiet) else ():
+            if note.startswith("warning") or " failed: " in note:
+                warn(one_line(f"{result.instance}: {note}"))
         counts[result.status] += 1
         searching += result.search_seconds
     if not args.quiet:

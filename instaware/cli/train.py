@@ -60,6 +60,6 @@ def run(args: Namespace) -> int:
         print(
             f"search time on {done.held_out} held-out instances: {times} ({done.before / done.after:.2f}x)"
         )
-    else:
+    elif not args.no_holdout:
         print("no held-out instance was solved, so the gain was not measured")
     return 0

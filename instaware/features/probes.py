@@ -43,6 +43,12 @@ def probe_features(name: str, walk: Any, advance: Callable[[], object]) -> Featu
     }
 
 
+def without_probes(features: Features) -> Features:
+    """What was known before the probes ran."""
+    later = (*PROBES, "depth_per_clause", "steps_per_model", "lp_")
+    return {name: value for name, value in features.items() if not name.startswith(later)}
+
+
 def contrasts(features: Features) -> Features:
     """Differences between probes are small beside those between families, so they get their own
     features: they say which way the parameters should move."""

@@ -22,6 +22,7 @@ from instaware.report import aslib, foreign, scores, stored
 from instaware.report.fresh import fresh_trial
 from instaware.report.trial import Trial
 from instaware.report.verdict import verdict
+from instaware.selection.survival import MEAN_OVER_LOG_MEAN
 from instaware.solvers.engines import SAPS_DEFAULTS
 from instaware.store.exchange import read_csv
 from instaware.store.table import read_rows
@@ -144,15 +145,12 @@ def _estimated(trial: Trial) -> pd.DataFrame:
     """Solves never finish a default run to compare with, so the model stands in for one."""
     model, rows = trial.knowledge.model, {}
     terms = trial.knowledge.layout.terms([Setting("saps", SAPS_DEFAULTS)])[0]
-    # Training finishes many runs on an instance; a solve, one, unless it was a probe's.
-    solves = [
-        e for e in trial.episodes if e.status == "SAT" and 0 < sum(r.finished for r in e.runs) <= 4
-    ]
+    solves = [e for e in trial.episodes if e.status == "SAT" and any(run.probe for run in e.runs)]
     for episode in solves[-ESTIMATED:]:
-        until_answer = episode.runs[: 1 + [run.finished for run in episode.runs].index(True)]
-        spent = episode.runs if sum(run.finished for run in episode.runs) == 1 else until_answer
-        chosen = sum(run.cost for run in spent)
-        default = 10 ** (terms @ model.predict(episode.features, episode.instance).mean + 0.25)
+        chosen = sum(run.cost for run in episode.runs)
+        default = 10 ** (
+            terms @ model.predict(episode.features, episode.instance).mean + MEAN_OVER_LOG_MEAN
+        )
         rows[episode.instance] = chosen, min(default, 100 * chosen)  # beyond that it is a guess
     return pd.DataFrame.from_dict(rows, orient="index", columns=["chosen", "default"], dtype=float)
 

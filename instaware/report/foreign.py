@@ -13,6 +13,7 @@ from instaware.errors import InstawareError
 from instaware.knowledge import Knowledge
 from instaware.model.basis import Basis
 from instaware.records import Episode, Params, Run, Setting
+from instaware.report.scores import PENALTY
 from instaware.report.trial import Trial
 from instaware.selection.layout import Layout
 from instaware.space import Space
@@ -36,7 +37,7 @@ def foreign_trial(source: str, episodes: list[Episode], spaces: dict[str, Space]
         raise InstawareError(f"{source}: more than {MOST_TERMS} algorithms, parameters or choices")
     costs, counts = Counter[Setting](), Counter[Setting]()
     for run in (run for episode in episodes for run in episode.runs):
-        costs[run.setting] += run.cost * (1 if run.finished else 10)  # type: ignore[assignment]
+        costs[run.setting] += run.cost * (1 if run.finished else PENALTY)  # type: ignore[assignment]
         counts[run.setting] += 1
     common = [setting for setting in counts if 2 * counts[setting] > max(counts.values())]
     single = min(common, key=lambda setting: costs[setting] / counts[setting])

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
+from instaware.forecast import log_expected
+from instaware.selection.layout import LOWEST_COST
+
 PENALTY = 10  # times the cutoff, for a run that did not finish in a scenario scored by PAR-10
 
 
@@ -45,7 +48,7 @@ def cells(runs: pd.DataFrame, cutoff: float | None = None) -> pd.DataFrame:
             upper=np.log10(cutoff)
         )
     else:
-        risk = runs.predicted + np.log(10) / 2 * (runs.sd**2 - runs.noise_sd**2)
+        risk = log_expected(runs.predicted, runs.sd**2 - runs.noise_sd**2)
     runs = runs.assign(risk=risk, turn=runs.groupby(["instance", "setting"]).cumcount() % 2)
     runs = runs.assign(
         first=runs.cost.where(runs.turn == 0), second=runs.cost.where(runs.turn == 1)
@@ -87,7 +90,7 @@ def choices(table: pd.DataFrame, overhead: dict[str, float], cutoff: float | Non
 
 def gains(per_instance: pd.DataFrame) -> dict[str, Any]:
     """Totals, with a 95% interval from resampling instances, beside the geometric mean."""
-    pairs = per_instance[["default", "chosen"]].dropna().clip(lower=1e-6).to_numpy(float)
+    pairs = per_instance[["default", "chosen"]].dropna().clip(lower=LOWEST_COST).to_numpy(float)
     if not len(pairs):
         return dict.fromkeys(["speedup", "speedup_interval", "speedup_geometric"])
     random = np.random.default_rng(0)

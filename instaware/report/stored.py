@@ -16,13 +16,11 @@ CROSS_VALIDATED = 400  # likewise, but once for each fold
 
 
 def as_predicted(episodes: list[Episode], start: Knowledge, now: Knowledge, source: str) -> Trial:
-    """A solve that ends before the model is loaded stores no prediction. The latest of those are
-    predicted here, from `start` and the episodes before them."""
+    """Probes, and runs that end before the model is loaded, store no prediction. The latest of
+    those are predicted here, from `start` and the episodes before them."""
     latest, learning = episodes[-REPLAYED:], deepcopy(start)
-    missing = [all(run.predicted is None for run in e.runs) for e in latest]
-    for episode, unpredicted in zip(latest if any(missing) else [], missing, strict=False):
-        if unpredicted:
-            predict_runs(learning, [episode])
+    for episode in latest if any(r.predicted is None for e in latest for r in e.runs) else []:
+        predict_runs(learning, [episode], only_missing=True)
         learning.learn(episode)
     trial, met = Trial(source, episodes, now, start, comparable=False), set[str]()
     for episode in episodes:

@@ -7,6 +7,7 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
+from instaware.features.probes import without_probes
 from instaware.forecast import annotate
 from instaware.knowledge import Knowledge
 from instaware.records import Episode, Setting
@@ -52,9 +53,13 @@ def family(name: str) -> str:
     return PurePath(name).parent.name or "."
 
 
-def predict_runs(knowledge: Knowledge, episodes: Iterable[Episode]) -> None:
+def predict_runs(
+    knowledge: Knowledge, episodes: Iterable[Episode], only_missing: bool = False
+) -> None:
+    """A probe is predicted without the features that were measured on it."""
     for episode in episodes:
-        belief = knowledge.model.predict(episode.features)
-        annotate(
-            knowledge.telling(episode), belief, knowledge.layout, knowledge.model.spreads.noise
-        )
+        for probes, known in ((True, without_probes(episode.features)), (False, episode.features)):
+            runs = [run for run in knowledge.telling(episode) if run.probe == probes]
+            if runs := [run for run in runs if run.predicted is None or not only_missing]:
+                belief = knowledge.model.predict(known)
+                annotate(runs, belief, knowledge.layout, knowledge.model.spreads.noise)

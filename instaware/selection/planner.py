@@ -20,7 +20,6 @@ DOUBT = 0.02  # never be surer than this of whether a solution exists
 @dataclass(frozen=True)
 class Step:
     setting: Setting
-    cost: float
     chance: float  # of an answer in this slice, if none came before
 
 
@@ -28,11 +27,12 @@ class Planner:
     """Every slice that it hands out is taken to have failed by the time it is asked again, which
     makes a sure model stay with one setting and an unsure one move among complementary ones."""
 
-    def __init__(self, menu: Menu, belief: Belief, noise: Array) -> None:
+    def __init__(
+        self, menu: Menu, belief: Belief, noise: Array, local_sd: float = EXPONENTIAL_SD
+    ) -> None:
         self.menu, self.belief, self.noise = menu, belief, noise.copy()
-        # Only trivial formulas give local search less spread than that, and they need no plan.
-        local = menu.groups[~menu.complete]
-        self.noise[local] = np.maximum(noise[local], EXPONENTIAL_SD**2)
+        # The fitted noise of local search is lowered by trivial formulas, which need no plan.
+        self.noise[menu.groups[~menu.complete]] = local_sd**2
         self.engines: Collection[str] = menu.layout.groups  # those that can still be run
         chance = menu.layout.chance_solvable(belief, noise)
         self._promised = np.zeros(len(menu.layout.groups))
@@ -73,7 +73,7 @@ class Planner:
         self._promised[menu.groups[rows[best]]] += chance[0, best]
         if not menu.complete[rows[best]]:
             self.solvable = max(DOUBT, 1 - (1 - self.solvable) / (1 - chance[0, best]))
-        return Step(menu.settings[rows[best]], cost, float(trust[best] * chance[0, best]))
+        return Step(menu.settings[rows[best]], float(trust[best] * chance[0, best]))
 
     def _shortlist(self, optimistic: Array, allowed: np.ndarray, running: np.ndarray) -> np.ndarray:
         chosen = allowed & running

@@ -42,7 +42,7 @@ def solve(engine: str, seed: int, proof: str, variables: int, clauses: list[arra
             os.write(int(proof), b"0\n")  # CaDiCaL leaves it out when loading already refutes
         return b"U"
     if outcome != 1:
-        sys.exit("gave up")
+        raise RuntimeError("gave up")
     signed = array("i", (model(solver) or [])[:variables])
     signed.extend(range(len(signed) + 1, variables + 1))
     return b"S" + signed.tobytes()
@@ -63,7 +63,10 @@ def main() -> None:
         with open(reply, "wb") as out:
             out.write(os.getpid().to_bytes(4))
             out.flush()
-            out.write(solve(engine, int(seed), proof, int(variables), clauses))
+            try:
+                out.write(solve(engine, int(seed), proof, int(variables), clauses))
+            except Exception as error:  # said before the reply ends, after which it is killed
+                print(str(error) or type(error).__name__, file=sys.stderr, flush=True)
         os._exit(0)
     os.close(reply)
     clauses.clear()

@@ -23,6 +23,7 @@ TABLE = cython.declare(cython.const[cython.int], 128)
 class ProbSat(Walk):
     clauses: cython.pointer[Clause]  # `critical` is the XOR of the true variables
     breaks: cython.p_int
+    width: cython.int  # of every clause, which saves a cache miss a flip; 0 if they differ
     appeal: cython.p_double  # by break count
     cumulative: cython.p_double  # scratch: running sum of appeal over one clause
 
@@ -67,8 +68,11 @@ class ProbSat(Walk):
     @cython.exceptval(check=False)
     def choose(self, clause: cython.int) -> cython.int:
         """The literal of `clause` to make true."""
-        literals = self.index.literals + self.index.starts[clause]
-        length = self.index.starts[clause + 1] - self.index.starts[clause]
+        length = self.width
+        literals = self.index.literals + clause * length
+        if not length:
+            literals = self.index.literals + self.index.starts[clause]
+            length = self.index.starts[clause + 1] - self.index.starts[clause]
         total: cython.double = 0
         chosen: cython.int = 0
         at: cython.int
@@ -153,7 +157,10 @@ class ProbSat(Walk):
     def count(self) -> cython.void:
         clause: cython.int
         critical: cython.int = 0
+        self.width = self.index.starts[min(1, self.index.clauses)]
         for clause in range(self.index.clauses):
+            if self.index.starts[clause + 1] - self.index.starts[clause] != self.width:
+                self.width = 0
             trues = true_literals(self, clause, cython.address(critical))
             self.clauses[clause].trues, self.clauses[clause].critical = trues, critical
             self.breaks[critical] += trues == 1

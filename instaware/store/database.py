@@ -3,9 +3,11 @@
 import contextlib
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from time import time
 from typing import Any
 
 from platformdirs import user_data_path
@@ -21,14 +23,16 @@ SCHEMA = (
         status TEXT NOT NULL, features TEXT NOT NULL, feature_version INTEGER NOT NULL,
         target TEXT NOT NULL, time REAL NOT NULL, key TEXT NOT NULL UNIQUE)""",
     """CREATE TABLE runs (
-        episode INTEGER NOT NULL REFERENCES episodes, position INTEGER NOT NULL,
+        episode INTEGER NOT NULL REFERENCES episodes,
         engine TEXT NOT NULL, params TEXT NOT NULL, seed INTEGER NOT NULL, cost REAL NOT NULL,
         seconds REAL NOT NULL, finished INTEGER NOT NULL, predicted REAL, predicted_sd REAL,
-        cost_version INTEGER NOT NULL, PRIMARY KEY (episode, position)) WITHOUT ROWID""",
+        cost_version INTEGER NOT NULL, position INTEGER NOT NULL, probe INTEGER NOT NULL,
+        PRIMARY KEY (episode, position)) WITHOUT ROWID""",
     "CREATE INDEX episodes_by_instance ON episodes (instance)",
     f"PRAGMA application_id = {APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
 )
+CACHE_NAME = re.compile(r"posterior-([0-9a-f]{8})-(?:prior|blank)(?:\.npz|(-[0-9a-f]{8}\.draft))")
 PAGE = 256  # episodes read at a time, so that no reader holds the lock for long
 
 
@@ -62,8 +66,8 @@ class Store:
                     "SELECT number FROM episodes WHERE key = ?", (e.key,)
                 ).fetchone()[0]
                 added += database.executemany(
-                    f"INSERT INTO runs VALUES ({', '.join('?' * 11)}) ON CONFLICT DO NOTHING",
-                    [(e.number, at, *_row(run)) for at, run in enumerate(e.runs)],
+                    f"INSERT INTO runs VALUES ({', '.join('?' * 12)}) ON CONFLICT DO NOTHING",
+                    [(e.number, *_row(run)) for run in e.runs],
                 ).rowcount
         return added
 
@@ -113,9 +117,17 @@ class Store:
         self.remove_caches()
 
     def remove_caches(self, but: str | None = None) -> None:
+        """Those of other releases, and abandoned drafts; or with no `but`, all of them."""
         for path in self.folder.glob("posterior-*"):
-            if not (but and path.suffix == ".npz" and but in path.name):
-                path.unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError):
+                found = CACHE_NAME.fullmatch(path.name)
+                in_use = (
+                    found
+                    and found[1] == but
+                    and (not found[2] or time() - path.stat().st_mtime < 3600)
+                )
+                if found and not in_use:
+                    path.unlink()
 
     def close(self) -> None:
         if self._connection:
@@ -129,7 +141,7 @@ class Store:
             for row in database.execute(statement, values).fetchall() if database else []:
                 number, instance, name, status, features, *rest = row
                 runs = database.execute(
-                    "SELECT * FROM runs WHERE episode = ? ORDER BY 2", (number,)
+                    "SELECT * FROM runs WHERE episode = ? ORDER BY position", (number,)
                 )
                 episode = Episode(
                     instance, name, status, json.loads(features), list(map(_run, runs)), *rest
@@ -181,5 +193,6 @@ def _row(run: Run) -> tuple[object, ...]:
 
 
 def _run(row: Any) -> Run:
-    _, _, engine, params, seed, cost, seconds, finished, *rest = row
-    return Run(Setting(engine, json.loads(params)), seed, cost, seconds, bool(finished), *rest)
+    run = Run(Setting(row[1], json.loads(row[2])), *row[3:])
+    run.finished, run.probe = bool(run.finished), bool(run.probe)
+    return run

@@ -5,6 +5,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, TextIO
 
 from xopen import xopen
@@ -19,6 +20,7 @@ RUN_COLUMNS = ("engine", "params", "seed", "cost", "cost_version", "seconds", "f
 COLUMNS = (
     *EPISODE_COLUMNS,
     *RUN_COLUMNS,
+    "probe",
     "predicted",
     "predicted_sd",
     "feature_version",
@@ -32,12 +34,12 @@ def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
     for e in episodes:
         features = json.dumps(e.features, separators=(",", ":"))
         instance, name, target = map(as_text, (e.instance, e.name, e.target))
-        for position, r in enumerate(e.runs):
+        for r in e.runs:
             writer.writerow([
-                as_text(e.key), position, instance, name, e.status, target, e.time,
+                as_text(e.key), r.position, instance, name, e.status, target, e.time,
                 as_text(r.setting.engine), json.dumps(r.setting.params), r.seed, r.cost,
-                r.cost_version, r.seconds, int(r.finished), r.predicted, r.predicted_sd,
-                e.feature_version, features,
+                r.cost_version, r.seconds, int(r.finished), int(r.probe), r.predicted,
+                r.predicted_sd, e.feature_version, features,
             ])  # fmt: skip
         runs += len(e.runs)
     return runs
@@ -45,19 +47,26 @@ def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
 
 def write_csv(episodes: Iterable[Episode], path: str | os.PathLike[str]) -> int:
     """Compressed if the name asks for it. Returns the number of runs."""
-    with xopen(path, "wt", newline="", threads=0) as file:
-        return write_rows(episodes, file)
+    draft = Path(path).with_name(f".draft-{Path(path).name}")  # a failure leaves the old file
+    try:
+        with xopen(draft, "wt", newline="", threads=0) as file:
+            runs = write_rows(episodes, file)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return runs
 
 
 def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
     """Rows may come in any order, as after sorting in a spreadsheet."""
-    episodes: dict[str, tuple[Episode, dict[float, Run]]] = {}
+    episodes: dict[str, tuple[Episode, dict[int, Run]]] = {}
     for line, row in read_rows(path):
         try:
             key = from_text(row["episode"].strip())
             if key not in episodes:
                 episodes[key] = _episode(key, row), {}
-            episodes[key][1][_number(row, "position")] = _run(row)
+            run = _run(row)
+            episodes[key][1][run.position] = run
         except KeyError as column:
             raise InstawareError(
                 f"{path}: no column {column}; is this from `instaware store export`?"
@@ -78,6 +87,12 @@ def _number(
     except ValueError:
         pass
     raise ValueError(f"{column} cannot be {row[column]!r}")
+
+
+def _flag(row: dict[str, str], column: str) -> bool:
+    if (word := row[column].strip().lower()) not in ("1", "true", "0", "false"):
+        raise ValueError(f"{column} cannot be {row[column]!r}")
+    return word in ("1", "true")
 
 
 def _mapping(row: dict[str, str], column: str, *kinds: Any) -> dict[str, Any]:
@@ -109,15 +124,11 @@ def _run(row: dict[str, str]) -> Run:
             params = engine.space.active(engine.space.parse(params))
         except KeyError as error:
             raise ValueError(f"params lacks {error}") from None
-    finished = {"1": True, "true": True, "0": False, "false": False}.get(
-        row["finished"].strip().lower()
-    )
-    if finished is None:
-        raise ValueError(f"finished cannot be {row['finished']!r}")
+    finished, probe = _flag(row, "finished"), _flag(row, "probe")
     predicted, deviation = (
         _number(row, column, low=-99) if row[column].strip() else None
         for column in ("predicted", "predicted_sd")
     )
     measures = _number(row, "seed", int), _number(row, "cost"), _number(row, "seconds")
-    version = _number(row, "cost_version", int)
-    return Run(Setting(name, params), *measures, finished, predicted, deviation, version)
+    labels = _number(row, "cost_version", int), _number(row, "position", int), probe
+    return Run(Setting(name, params), *measures, finished, predicted, deviation, *labels)

@@ -1,7 +1,6 @@
 """CSV files, as programs and spreadsheets write them."""
 
 import csv
-import lzma
 import os
 import re
 from collections.abc import Iterator
@@ -42,5 +41,7 @@ def read_rows(path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[str, str
                 yield line, dict(zip(names, cells, strict=False))
     except UnicodeDecodeError:
         raise InstawareError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
-    except (OSError, EOFError, csv.Error, lzma.LZMAError) as error:
+    except InstawareError:
+        raise
+    except Exception as error:  # each decompressor has its own exception classes
         raise InstawareError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
