@@ -48,7 +48,9 @@ def main():
         our_rate(index, 2, cutoff)
         runs = max(1, int(2 * seconds / (time.perf_counter() - start)))
         ours, work = our_rate(index, runs, cutoff)
-        output = ubcsat(args.ubcsat, copy, runs, cutoff, "out null", "stats stdout fps,steps[mean+median]")
+        output = ubcsat(
+            args.ubcsat, copy, runs, cutoff, "out null", "stats stdout fps,steps[mean+median]"
+        )
         theirs = float(re.search(r"FlipsPerSecond = (\S+)", output)[1])
         ratios.append(ours / theirs)
         row = f"{ours:,.0f} | {theirs:,.0f} | {ratios[-1]:.2f} | {work / 1e9:.2f}"

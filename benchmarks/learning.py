@@ -12,7 +12,7 @@ from itertools import count
 
 import numpy as np
 from common import Results, geometric_mean, options, prior_without, ratio
-from generators import ksat, quasigroup, small_world, write
+from generators import flat, ksat, quasigroup, write
 from scipy import stats
 
 import instaware
@@ -23,8 +23,8 @@ from instaware.store.database import Store
 
 CAP, LENGTH = 2.0, 100
 DOMAINS = {
-    "colouring": lambda r: small_world(r, r.randint(180, 240), 6, 0.03),
-    "quasigroup": lambda r: quasigroup(r, r.randint(26, 28), 1.6),
+    "colouring": lambda r: flat(r, r.randint(320, 360), 3, 4.8),
+    "quasigroup": lambda r: quasigroup(r, r.randint(25, 26), 1.6),
     "random": lambda r: ksat(r, 3, r.randint(900, 1200), 4.1),
 }
 

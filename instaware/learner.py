@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING
 
 from instaware.attempt import Attempt
 from instaware.options import Options
-from instaware.records import Episode, Setting
+from instaware.records import Episode
+from instaware.solvers.engines import ENGINES
 from instaware.store.database import Store, StoreError
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Learner:
         self.store.read_wait, self.store.write_wait = self._waits
         self._lock = threading.RLock()
         self._knowledge: Knowledge | None = None
-        self._menus: dict[tuple[Setting, ...], Menu] = {}
+        self._menus: dict[object, Menu] = {}
         self._unsaved = 0
         self._cacheable = True  # the cache may hold only what the store is known to hold
         self._complained = False
@@ -93,14 +94,15 @@ class Learner:
         from instaware.selection.menu import Menu, sampled_settings
 
         published = tuple(map(attempt.published, engines))
-        if published not in self._menus:
-            fixed = {name: attempt.engines[name] for name in engines}
+        open_ = tuple(name for name in engines if not ENGINES[name].tuned_for(attempt.features))
+        if (key := (published, open_)) not in self._menus:
+            fixed = {name: attempt.engines[name] for name in open_}
             probes = [s for s in PROBES.values() if s.engine in engines and attempt.allows(s)]
             sampled = sampled_settings(LAYOUT, fixed, self.options.seed)
-            self._menus[published] = Menu(
+            self._menus[key] = Menu(
                 LAYOUT, published if self.options.defaults else [*published, *probes, *sampled]
             )
-        return self._menus[published]
+        return self._menus[key]
 
     def history(self, instance: str) -> list[Episode]:
         with self._lock, self._guarded():

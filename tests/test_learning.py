@@ -136,3 +136,13 @@ def test_repeating_a_solve_exactly_is_no_new_evidence():
 def test_parameters_alone_name_the_engine_to_predict_for():
     prediction = instaware.predict(unsatisfiable(), params={"cb": 2.5})
     assert (prediction.engine, prediction.params["cb"]) == ("probsat", 2.5)
+
+
+def test_large_uniform_formulas_keep_probsats_published_constants():
+    uniform, skewed = (
+        generators.ksat(Random(0), 3, 4500, 4.2),
+        generators.power_law(Random(0), 4500, 0.4, 3.5),
+    )
+    published = {"function": "poly", "cb": 2.06, "eps": 0.9}
+    assert [s.params for s in instaware.predict(uniform, engine="probsat").plan] == [published]
+    assert instaware.predict(skewed, engine="probsat").params != published

@@ -17,6 +17,8 @@ class Engine:
     space: Space
     # Given a way to get the features, since most defaults need none.
     defaults: Callable[[Callable[[], Features]], Params] = lambda features: {}
+    # Whether those were tuned on formulas like this one, more finely than the model could.
+    tuned_for: Callable[[Features], bool] = lambda features: False
     complete: bool = False
     proves: bool = False
 
@@ -66,6 +68,12 @@ def _probsat_defaults(features: Callable[[], Features]) -> Params:
     return {"function": "exp", "cb": {4: 2.85, 5: 3.7, 6: 5.1}.get(longest, 5.4), "eps": 0.9}
 
 
+def _large_uniform_random(features: Features) -> bool:
+    """One clause length, and degrees that spread as a Poisson variable does."""
+    poisson = abs(features["degree_variation"] ** 2 * features["degree_mean"] - 1) < 0.15
+    return features["variables"] > 4000 and features["length_variation"] < 0.01 and poisson
+
+
 ENGINES = {
     "saps": Engine(
         LocalSearch,
@@ -80,6 +88,7 @@ ENGINES = {
             ((), (0,), (1,), (2,), (3,), (1, 1), (2, 2), (1, 1, 1)),
         ),
         _probsat_defaults,
+        _large_uniform_random,
     ),
     "cadical": Engine(CdclSearch, Space(), complete=True, proves=True),
     "kissat": Engine(CdclSearch, Space(), complete=True),
