@@ -20,6 +20,7 @@ from instaware.solvers.engines import ENGINES
 from instaware.solvers.search import EngineFailure, Problem, Search, Slice
 
 SUSPENDED_LITERALS = 20_000_000  # bounds the memory of local searches kept for resuming
+HUGE = 3_000_000  # literals; beyond that, a probe is too short to see anything
 
 
 class Attempt:
@@ -45,6 +46,7 @@ class Attempt:
         self.winner: Run | None = None
         self.assignment: list[int] | None = None
         self.known_pace = 1.0
+        self.probing = self.literals < HUGE  # whether a solve should make its probes
         self.last_met = 0  # varies the seeds, so that meeting an instance again tells something new
         self._steps_left = min(2**62, 2**62 if options.max_steps is None else options.max_steps)
         self._probes = dict(PROBES)

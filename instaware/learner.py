@@ -76,6 +76,10 @@ class Learner:
             menu, size = self.menu(attempt, *attempt.engines), attempt.features["variables"]
             return Forecast(menu, belief, noise, knowledge.pace, size, refuted)
 
+    def recognises(self, attempt: Attempt) -> bool:
+        with self._lock:
+            return self.knowledge().model.recognises(attempt.features)
+
     def annotate(self, attempt: Attempt) -> None:
         """Notes on the runs what the model expected, unless it would have to be loaded for that.
 

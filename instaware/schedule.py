@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 GROWTH = 0.25  # a slice, as a share of what has been spent
 LP_AFTER = 20  # times the LP's own budget
 LARGE = 100_000  # literals; beyond that, the opening's slices are too short to do anything
-HUGE = 3_000_000  # beyond that, so are the probes
 
 
 def shortest_slice(literals: int) -> float:
@@ -29,7 +28,10 @@ def search(attempt: Attempt, learner: Learner, warm: bool) -> None:
     if attempt.options.defaults or not _has_choice(attempt):
         attempt.advance(attempt.published(next(iter(attempt.engines))), math.inf)
         return
-    if attempt.literals < HUGE:
+    # In a stream of like instances, probing again would cost as much as the search.
+    if warm and learner.recognises(attempt):
+        attempt.probing = False
+    if attempt.probing:
         attempt.probe()
     if not warm and attempt.literals < LARGE:
         _opening(attempt)

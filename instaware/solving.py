@@ -88,7 +88,7 @@ class Job:
         attempt, options = self._attempt, self._options
         if not attempt or self.abandoned or options.defaults or not options.learn:
             return
-        if attempt.winner and attempt.literals < schedule.HUGE:
+        if attempt.winner and attempt.probing:
             attempt.deadline = self._limit
             attempt.probe(to_the_end=True)  # an early answer left features to fill in
             attempt.close()

@@ -146,3 +146,9 @@ def test_large_uniform_formulas_keep_probsats_published_constants():
     published = {"function": "poly", "cb": 2.06, "eps": 0.9}
     assert [s.params for s in instaware.predict(uniform, engine="probsat").plan] == [published]
     assert instaware.predict(skewed, engine="probsat").params != published
+
+
+def test_a_stream_stops_probing_what_it_recognises():
+    results = list(instaware.stream([*(easy(seed, 400) for seed in range(30)), graph(0)], **SAPS))
+    probed = [any(run.probe for run in result.runs) for result in results]
+    assert all(probed[:8]) and sum(probed[20:30]) < 5 and probed[30]

@@ -10,6 +10,8 @@ from instaware.model.gaussian import Array, Evidence
 CAPACITY = 1000  # beside the shipped instances, which stay
 NEIGHBOURS = 40
 REACH = 0.5  # root-mean-square feature distance at which likeness has fallen to 1/e
+TWIN = 0.15  # root-mean-square feature distance
+ENOUGH_TWINS = 8
 FADING = 60  # like instances met since, after which an old one's likeness has fallen to 1/e
 
 
@@ -49,6 +51,13 @@ class Memory:
                     self, name, np.concatenate([rows, np.zeros((64, *rows.shape[1:]), rows.dtype)])
                 )
         return int((self.keys == "").argmax())
+
+    def twins(self, position: Array, known: NDArray[np.bool_]) -> Array | None:
+        """The mean position of the user's own instances that match in the `known` features, if
+        there are enough of them to stand in for the rest."""
+        own = self.positions[self.met > 0]
+        close = own[np.square(own - position)[:, known].sum(1) < TWIN**2 * known.sum()]
+        return close.mean(0) if len(close) >= ENOUGH_TWINS else None
 
     def neighbours(self, position: Array, but: int | None) -> tuple[NDArray[np.int64], Array]:
         """The rows most like `position`, and their likeness from 0 to 1.

@@ -37,7 +37,7 @@ class RuntimeModel:
         return latest[1]
 
     def _predict(self, features: dict[str, float], key: str) -> Belief:
-        position, doubt = self.basis.standardise(features)
+        position, doubt = self._locate(features)
         row = self.memory.find(key)
         line = self.regression.predict(self.basis.design(position))
         near = self._shared_part(position, row)
@@ -48,7 +48,7 @@ class RuntimeModel:
 
     def familiarity(self, features: dict[str, float]) -> float:
         """Likeness, from 0 to 1, to the most similar instance remembered."""
-        likeness = self.memory.neighbours(self.basis.standardise(features)[0], None)[1]
+        likeness = self.memory.neighbours(self._locate(features)[0], None)[1]
         return float(likeness.max(initial=0))
 
     def learn(self, features: dict[str, float], key: str, seen: Observations) -> None:
@@ -57,13 +57,24 @@ class RuntimeModel:
         spread = self.spreads.shared + self.spreads.own
         row = self.memory.find(key)
         if row is None:
-            position, news = self.basis.standardise(features)[0], evidence.through(spread)
+            position, news = self._locate(features)[0], evidence.through(spread)
         else:  # an instance counts once, however often it comes back
             position, before = self.memory.positions[row], self.memory.evidence(row)
             evidence += before
             news = evidence.through(spread) - before.through(spread)
         self.regression.update(self.basis.design(position), news)
         self.memory.keep(key, position, evidence)
+
+    def recognises(self, features: dict[str, float]) -> bool:
+        """Whether these features are enough, because instances just like it supply the rest."""
+        return not self._locate(features)[1].any()
+
+    def _locate(self, features: dict[str, float]) -> tuple[Array, Array]:
+        position, doubt = self.basis.standardise(features)
+        known = np.diag(doubt) == 0
+        if known.all() or (twins := self.memory.twins(position, known)) is None:
+            return position, doubt
+        return np.where(known, position, twins), np.zeros_like(doubt)
 
     def _shared_part(self, position: Array, row: int | None) -> Belief:
         """What neighbours' departures from the regression say about this instance's.

@@ -145,7 +145,12 @@ def _estimated(trial: Trial) -> pd.DataFrame:
     """Solves never finish a default run to compare with, so the model stands in for one."""
     model, rows = trial.knowledge.model, {}
     terms = trial.knowledge.layout.terms([Setting("saps", SAPS_DEFAULTS)])[0]
-    solves = [e for e in trial.episodes if e.status == "SAT" and any(run.probe for run in e.runs)]
+    # Training finishes many runs on an instance; a solve, one at most beside its probes.
+    solves = [
+        e
+        for e in trial.episodes
+        if e.status == "SAT" and sum(r.finished and not r.probe for r in e.runs) <= 1
+    ]
     for episode in solves[-ESTIMATED:]:
         chosen = sum(run.cost for run in episode.runs)
         default = 10 ** (
