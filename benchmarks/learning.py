@@ -118,7 +118,8 @@ class Bench:
             gains.append(default.sum() / ours.sum())
             clock = self.learnt(name, files, "seconds").sum(1).mean()
             print(
-                f"{name}: {ours.sum():.1f} s of work ({clock:.1f} by the clock); gain over defaults {ratio(default, ours)};"
+                f"{name}: {ours.sum():.1f} s of work ({clock:.1f} by the clock);"
+                f" gain over defaults {ratio(default, ours)};"
                 f" instances 51-100 take {ratio(ours[50:], best)} of the best single setting's time",
                 flush=True,
             )

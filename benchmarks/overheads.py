@@ -61,18 +61,30 @@ def stream(args):
         )
 
 
-def store(args):
-    empty, full = fresh(args, "home"), fresh(args, "full-home")
+def filled(args, size):
+    """A store of copies of real episodes, each as an instance of its own."""
+    full = fresh(args, "full-home")
     list(instaware.stream(uf250(args), home=full))
     episodes, runs = list(Store(full).episodes()), 0
-    while runs < 10**6:
+    while runs < size:
         runs += Store(full).add(
             replace(e, key=os.urandom(8).hex(), instance=os.urandom(16).hex())
-            for e in episodes * 100
+            for e in episodes * 20
         )
     learner = Learner(Options(home=full), print)  # what `store import` does next
     learner.knowledge()
     learner.close()
+    return full, runs
+
+
+def report(args):
+    (home, runs), page = filled(args, 10**5), args.out / "report.html"
+    seconds = wall(INSTAWARE, "report", "--home", home, "--out", page)
+    print(f"report on {runs} runs: {seconds:.1f} s, {page.stat().st_size / 1e6:.1f} MB")
+
+
+def store(args):
+    empty, (full, runs) = fresh(args, "home"), filled(args, 10**6)
     for name, files in (("uf250", uf250(args)), ("hole8", [args.corpus / "hole/hole8.cnf"] * 20)):
         small, large = np.array(
             [[wall(INSTAWARE, "solve", f, "--home", h) for h in (empty, full)] for f in files]
@@ -142,7 +154,7 @@ def scale(args):
 if __name__ == "__main__":
     parser = options(__doc__)
     parser.add_argument(
-        "parts", nargs="*", default=["startup", "stream", "store", "limits", "scale"]
+        "parts", nargs="*", default=["startup", "scale", "stream", "store", "report", "limits"]
     )
     arguments = parser.parse_args()
     for part in arguments.parts:

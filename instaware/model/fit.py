@@ -19,7 +19,7 @@ OWN_SD = np.array([0.4, 0.15, 0.1, 0.05])
 RUN_SD = 0.56  # of log10 of an exponential
 
 # Instances come in families, which the fit takes as independent. These correct for that, and were
-# chosen by cross-validation by instance and by domain (benchmarks/accuracy.py).
+# chosen by cross-validation by instance and by domain on the training runs.
 SHRINK = 0.6
 SHARED = 1.8
 OWN = 0.25
