@@ -11,6 +11,7 @@ from scipy import stats
 
 import instaware
 from instaware.report import scores
+from instaware.report.foreign import read_runs
 from instaware.store.database import Store
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\frac{$"
@@ -156,6 +157,12 @@ def test_a_table_of_runs_is_cross_validated(tmp_path, separator):
     assert "Features that matter" in report.html()
 
 
+def test_an_empty_cell_does_not_make_a_feature_a_parameter(tmp_path):
+    trial = read_runs(table(tmp_path / "runs.csv", size=["", *[7] * 239]))
+    assert trial.notes == ["taken as parameters: noise, mode"]
+    assert trial.episodes[0].features["size"] == 7
+
+
 def test_cross_validation_does_not_see_the_answers(tmp_path):
     secret = 10 ** np.repeat(np.random.default_rng(2).normal(size=40), 6)
     assert (
@@ -170,6 +177,7 @@ def test_cross_validation_does_not_see_the_answers(tmp_path):
         ({"runtime": "1,5"}, ":2: runtime"),
         ({"status": "maybe"}, ":2: status"),
         ({"size": "1,5"}, ":2: size"),
+        ({"size": [1, "#DIV/0!", *[1] * 238]}, ":3: size"),
     ],
 )
 def test_ambiguous_tables_name_the_line(tmp_path, changes, message):

@@ -79,20 +79,22 @@ def read_runs(path: Path) -> Trial:
     rest = table.columns.difference(
         [instance, runtime, *FINISHED, *UNFINISHED, *IGNORED], sort=False
     )
-    varies = table.groupby(instance)[list(rest)].nunique().max() > 1
     given = ~table.map(str.lower).isin(MISSING)
-    for name in rest[~varies]:
-        if (bad := numbers[name].isna() & given[name]).any() and table[name].str.match(
-            r"-?\d[\d,.]*$"
-        ).any():
+    for name in rest:  # a stray word must not quietly turn numbers into categories
+        digits = table[name][given[name]].str.fullmatch(r"-?\d[\d,.]*([eE][-+]?\d+)?")
+        if digits.mean() > 0.8 and (bad := numbers[name].isna() & given[name]).any():
             fail(name, bad, "a number, with a decimal point")
+    varies = table[rest].where(given).groupby(table[instance]).nunique().max() > 1
     numeric = [name for name in rest[varies] if (numbers[name].notna() == given[name]).all()]
     params = table[rest[varies]].astype(object).assign(**numbers[numeric])
-    episodes, features = dict[str, Episode](), numbers[rest[~varies]]
+    episodes, features = (
+        dict[str, Episode](),
+        numbers[rest[~varies]].groupby(table[instance]).first(),
+    )
     for line, row in params.to_dict("index").items():
         if (key := table[instance][line]) not in episodes:
             name = f"{table['family'][line]}/{Path(key).name}" if "family" in table else key
-            episodes[key] = Episode(key, name, "UNKNOWN", features.loc[line].dropna().to_dict(), [])
+            episodes[key] = Episode(key, name, "UNKNOWN", features.loc[key].dropna().to_dict(), [])
         setting = Setting("target", {name: value for name, value in row.items() if value == value})
         cost = float(numbers[runtime][line])
         episodes[key].runs.append(Run(setting, 0, cost, cost, bool(finished[line])))
