@@ -206,3 +206,10 @@ def test_an_easy_solve_imports_nothing_heavy():
     ).stdout.split()
     assert "instaware.solving" in loaded
     assert not {"scipy", "pandas", "joblib", "highspy"}.intersection(loaded)
+
+
+@pytest.mark.parametrize("engine", ["cadical", "kissat"])
+def test_cdcl_gives_models_where_it_would_add_variables(engine):
+    clauses = generators.quasigroup(Random(0), 24, 1.6)  # at-most-one groups invite that
+    result = instaware.solve(clauses, engine=engine, defaults=True)
+    assert result.status == "SAT" and holds(clauses, result.assignment)

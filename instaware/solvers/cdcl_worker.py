@@ -24,11 +24,12 @@ def solve(engine: str, seed: int, proof: str, variables: int, clauses: list[arra
     )
     solver, trace = new(), None
     if engine == "cadical":
-        for option, value in {"quiet": 1, "binary": 0, "seed": seed % 2_000_000_000}.items():
+        # With `factor`, CaDiCaL adds variables, and aborts when python-sat asks for their values.
+        settings = {"quiet": 1, "binary": 0, "factor": 0, "seed": seed % 2_000_000_000}
+        for option, value in settings.items():
             pysolvers.cadical300_set(solver, option, value)
         if proof.isdigit():
             trace = pysolvers.cadical300_tracepr(solver, int(proof))
-        pysolvers.cadical300_dec_vars(solver, variables)  # it numbers its own variables above
     literals, starts = clauses
     for start, end in pairwise(starts):
         add(solver, literals[start:end])
