@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import instaware
+from instaware.intervals import ratio_interval
 
 sys.path.append(str(Path(__file__).parents[1] / "data"))  # the generators, and the prior's runs
 
@@ -118,10 +119,9 @@ def package_without(left_out: str, out: Path) -> Path:
 
 def ratio(baseline: ArrayLike, ours: ArrayLike) -> str:
     """Ratio of totals, with a 95% interval from resampling the paired instances."""
-    above, below = np.asarray(baseline), np.asarray(ours)
-    draws = np.random.default_rng(0).integers(len(above), size=(4000, len(above)))
-    low, high = np.percentile(above[draws].sum(1) / below[draws].sum(1), [2.5, 97.5])
-    return f"{above.sum() / below.sum():.2f}x ({low:.2f} to {high:.2f})"
+    pairs = np.transpose([baseline, ours])
+    low, high = ratio_interval(pairs, 4000)
+    return f"{pairs[:, 0].sum() / pairs[:, 1].sum():.2f}x ({low:.2f} to {high:.2f})"
 
 
 def geometric_mean(values: ArrayLike) -> float:

@@ -15,10 +15,15 @@ _HOMES = {
     "predict": "predicting",
     "Prediction": "predicting",
     "train": "training",
+    "tune": "tuning.tuner",
+    "Tuning": "tuning.tuner",
     "evaluate": "report.evaluation",
+    "Target": "targets.target",
+    "Stage": "targets.target",
     "Deadline": "deadline",
     "InstawareError": "errors",
     "FormatError": "errors",
+    "TargetError": "errors",
 }
 __all__ = list(_HOMES)
 

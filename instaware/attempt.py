@@ -1,10 +1,7 @@
 """The searches under way on one formula, and the answer once one of them has it."""
 
-import hashlib
 import math
-import threading
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,83 +11,47 @@ from instaware.errors import InstawareError
 from instaware.features.basic import basic_features
 from instaware.features.lp import lp_features, lp_seconds
 from instaware.features.probes import PROBES, contrasts, probe_cost, probe_features
+from instaware.meeting import Meeting
 from instaware.options import Options
-from instaware.records import Episode, Features, Run, Setting, Status
+from instaware.records import Features, Run, Setting
 from instaware.solvers.engines import ENGINES
 from instaware.solvers.search import EngineFailure, Problem, Search, Slice
 
 SUSPENDED_LITERALS = 20_000_000  # bounds the memory of local searches kept for resuming
+LP_AFTER = 20  # times the LP's own budget
 HUGE = 3_000_000  # literals; beyond that, a probe is too short to see anything
 
 
-class Attempt:
-    """`advance` may be called from several threads, for different settings."""
-
+class Attempt(Meeting):
     def __init__(
         self, problem: Problem, options: Options, deadline: Deadline, tell: Callable[[str], None]
     ) -> None:
-        self.problem, self.options, self.tell = problem, options, tell
-        self.deadline = deadline
+        super().__init__(options, deadline, tell)
+        self.problem = problem
         self.engines = {
             name: fixed
             for name, fixed in options.engines().items()
             if problem.proof is None or ENGINES[name].proves or not ENGINES[name].complete
         }
         self.literals = len(problem.reduction.formula.literals)
-        self.runs: list[Run] = []
-        self.live: dict[Setting, Search] = {}  # least recently advanced first
-        self.busy: list[Setting] = []
-        self.lock = threading.RLock()
-        self.steps = 0
-        self.status: Status = "UNKNOWN"
-        self.winner: Run | None = None
-        self.assignment: list[int] | None = None
-        self.known_pace = 1.0
         self.probing = self.literals < HUGE  # whether a solve should make its probes
-        self.last_met = 0  # varies the seeds, so that meeting an instance again tells something new
+        self.refine_at = LP_AFTER * lp_seconds(problem.reduction.formula)
         self._steps_left = min(2**62, 2**62 if options.max_steps is None else options.max_steps)
         self._probes = dict(PROBES)
-        self._until_answered = Deadline(within=deadline)
 
     @cached_property
-    def features(self) -> Features:
+    def features(self) -> Features:  # type: ignore[override]
         return basic_features(self.problem.formula, self.problem.reduction.formula)
 
     @cached_property
-    def key(self) -> str:
+    def key(self) -> str:  # type: ignore[override]
         return self.problem.formula.digest()
-
-    @property
-    def cost(self) -> float:
-        return sum(run.cost for run in self.runs)
-
-    @property
-    def pace(self) -> float:
-        """Seconds here for each reference second, going by the local search so far."""
-        runs = [run for run in self.runs if not ENGINES[run.setting.engine].complete]
-        weight = 0.05  # seconds of search that the machine's known pace counts for
-        seconds = weight * self.known_pace + sum(run.seconds for run in runs)
-        return seconds / (weight + sum(run.cost for run in runs))
-
-    @property
-    def over(self) -> bool:
-        return not (self._until_answered.left() and self.usable())
 
     def usable(self) -> list[str]:
         return [name for name in self.engines if self._steps_left or ENGINES[name].complete]
 
-    def allows(self, setting: Setting) -> bool:
-        fixed = self.engines.get(setting.engine)
-        return fixed is not None and all(setting.params.get(k, v) == v for k, v in fixed.items())
-
-    def published(self, engine: str) -> Setting:
-        """The engine's published defaults, for the parameters that the user left open."""
-        params = ENGINES[engine].defaults(lambda: self.features) | self.engines[engine]
-        return Setting(engine, ENGINES[engine].space.active(params))
-
     def advance(self, setting: Setting, cost: float, to_the_end: bool = False) -> Run:
-        """Starts or resumes the search under `setting`. It stops early once the formula is
-        decided by any search, unless `to_the_end`."""
+        """A search that was suspended under `setting` goes on."""
         engine = ENGINES[setting.engine]
         with self.lock:
             try:
@@ -135,24 +96,20 @@ class Attempt:
             if not self._probes:
                 self.features.update(contrasts(self.features))
 
-    def relax(self, seconds: float = math.inf) -> None:
+    def refine(self, seconds: float = math.inf) -> None:
         """Adds the LP features, if their budget is enough."""
         formula = self.problem.reduction.formula
-        seconds = min(seconds, lp_seconds(formula), self.deadline.left())
-        self.features.update(lp_features(formula, seconds))
+        if seconds := min(seconds, lp_seconds(formula), self.deadline.left()):
+            self.features.update(lp_features(formula, seconds))
 
     def drop(self, setting: Setting) -> None:
         if search := self.live.pop(setting, None):
             search.close()
 
     def close(self) -> None:
-        self._until_answered.stop()
+        super().close()
         for setting in list(self.live):
             self.drop(setting)
-
-    def episode(self, name: str, runs: list[Run]) -> Episode:
-        made = [replace(run, position=at) for at, run in enumerate(runs) if run.cost]
-        return Episode(self.key, name, self.status, dict(self.features), made)
 
     def _retire(self, setting: Setting, cause: str) -> None:
         self.drop(setting)
@@ -166,9 +123,8 @@ class Attempt:
             idle = [s for s in self.live if not ENGINES[s.engine].complete and s not in self.busy]
             for old in idle[: max(0, len(idle) - SUSPENDED_LITERALS // (self.literals + 10**6))]:
                 self.drop(old)
-            number = f"{self.options.seed} {len(self.runs) + 1000 * self.last_met}".encode()
-            run = Run(setting, int.from_bytes(hashlib.sha256(number).digest()[:4]))
-            search = ENGINES[setting.engine].start(self.problem, run)
+            start: Any = ENGINES[setting.engine].start
+            search = start(self.problem, run := Run(setting, self.next_seed()))
             self.runs.append(run)
         self.live[setting] = search
         return search

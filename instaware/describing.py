@@ -14,19 +14,22 @@ from instaware.records import Features
 from instaware.solvers.search import Problem
 
 
-@contextlib.contextmanager
-def described(
-    source: Source, options: Options, deadline: Deadline, lp: float = math.inf
-) -> Iterator[Attempt]:
-    """An attempt with its features in place. `lp` tightens the LP's budget, in seconds."""
-    formula = load(source, options.relaxed, deadline)
+def problem_of(formula: Formula) -> Problem:
     # A refuted formula, like a solved one, leaves nothing to describe.
     reduction = propagate(formula) or propagate(Formula.from_clauses([]))
     assert reduction
-    attempt = Attempt(Problem(formula, reduction), options, deadline, lambda note: None)
+    return Problem(formula, reduction)
+
+
+@contextlib.contextmanager
+def described(
+    problem: Problem, options: Options, deadline: Deadline, lp: float = math.inf
+) -> Iterator[Attempt]:
+    """An attempt with its features in place. `lp` tightens the LP's budget, in seconds."""
+    attempt = Attempt(problem, options, deadline, lambda note: None)
     try:
         attempt.probe(to_the_end=True)
-        attempt.relax(lp)
+        attempt.refine(lp)
         yield attempt
     finally:
         attempt.close()
@@ -36,7 +39,9 @@ def extract_features(
     source: Source, *, seed: int = 0, time: float | None = None, relaxed: bool = False
 ) -> Features:
     """By name. A group that ran out of time is left out."""
-    options = Options(seed=seed, time=time, relaxed=relaxed)
-    with contextlib.suppress(Expired), described(source, options, Deadline(time)) as attempt:
-        return attempt.features
+    options, deadline = Options(seed=seed, time=time), Deadline(time)
+    with contextlib.suppress(Expired):
+        problem = problem_of(load(source, relaxed, deadline))
+        with described(problem, options, deadline) as attempt:
+            return attempt.features
     return {}

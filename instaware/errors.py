@@ -7,3 +7,7 @@ class InstawareError(Exception):
 
 class FormatError(InstawareError, ValueError):
     """Input that is not a formula, or that could be read in more than one way."""
+
+
+class TargetError(InstawareError):
+    """An outside solver is past using, on any instance: the whole command stops."""

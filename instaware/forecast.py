@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from instaware.records import Run, Setting
 from instaware.selection.layout import Layout
 from instaware.selection.menu import Menu
 from instaware.selection.planner import DOUBT, Planner
-from instaware.selection.survival import EXPONENTIAL_SD
+from instaware.selection.restarts import Restarts
+from instaware.selection.survival import EXPONENTIAL_SD, log_expected
 
 STEADY_FROM = 4000  # variables
 Z90 = 1.645  # standard deviations that hold 90% of a normal distribution
@@ -26,6 +26,7 @@ class Forecast:
     pace: float
     variables: float
     refuted_before: bool = False
+    restarts: Restarts | None = None  # plans instead, where runs cannot be suspended
 
     def __post_init__(self) -> None:
         self._planner = Planner(self.menu, self.belief, self.noise, self._local_sd())
@@ -37,9 +38,14 @@ class Forecast:
         """Local search is exponential, except on large formulas, where it makes steady progress."""
         return EXPONENTIAL_SD * min(max((STEADY_FROM / max(self.variables, 1)) ** 0.6, 0.5), 1)
 
-    def planner(self, engines: Collection[str]) -> Planner:
+    def planner(self, engines: Collection[str]) -> Planner | Restarts:
         self._planner.engines = engines
-        return self._planner
+        return self.restarts or self._planner
+
+    def revised(self, belief: Belief) -> "Forecast":
+        """The planner keeps what the engines have shown of themselves so far."""
+        self.belief = self._planner.belief = belief
+        return self
 
     def log10_seconds(self, setting: Setting) -> tuple[float, float]:
         mean, deviation = log10_cost([setting], self.belief, self.menu.layout, self.noise)
@@ -62,11 +68,6 @@ class Forecast:
         mean, deviation = self.log10_seconds(best)
         low, typical, high = (10 ** (mean + z * deviation) for z in (-Z90, 0, Z90))
         return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {best}"
-
-
-def log_expected(mean: Any, variance: Any) -> Any:
-    """log10 of the expectation of a cost whose log10 is normal."""
-    return mean + math.log(10) / 2 * variance
 
 
 def log10_cost(

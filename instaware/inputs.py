@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
 from typing import Any
 
 from instaware.cnf.dimacs import read_dimacs
@@ -32,20 +33,26 @@ def load(source: Any, relaxed: bool = False, deadline: Deadline | None = None) -
     return Formula.from_clauses(source, getattr(source, "nv", 0))
 
 
-def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
-    """Each folder gives way to the formula files under it, in natural order: 2 before 10."""
+def expand(sources: Source | Iterable[Source], target: Any = None) -> Iterator[Source]:
+    """Each folder gives way to the instances under it, in natural order: 2 before 10."""
     many: Any = [sources] if isinstance(sources, str | os.PathLike) else sources
     for source in many:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):
-            files = [
-                os.path.join(folder, name)
-                for folder, _, names in os.walk(os.fspath(source))
-                for name in filter(FORMULA_FILE.fullmatch, names)
-            ]
+            files = _instances(os.fspath(source), target)
             # A folder with none stays, so that reading it reports the mistake.
             yield from sorted(files, key=_natural) or [name_of(source)]
         else:
             yield source
+
+
+def _instances(root: str, target: Any) -> list[str]:
+    """Formulas; or for a target that may take something else, and finds none, every file."""
+    visible = [(folder, n) for folder, _, names in os.walk(root) for n in names if n[0] != "."]
+    if target and target.instances:
+        return [os.path.join(*parts) for parts in visible if fnmatch(parts[1], target.instances)]
+    formulas = [parts for parts in visible if FORMULA_FILE.fullmatch(parts[1])]
+    anything = target and not target.takes_formulas and not formulas
+    return [os.path.join(*parts) for parts in (visible if anything else formulas)]
 
 
 def _natural(path: str) -> list[str | int]:

@@ -20,6 +20,7 @@ LAYOUT = Layout(
     {name: engine.space for name, engine in ENGINES.items()},
     {name for name, engine in ENGINES.items() if engine.complete},
 )
+MOST_AXES = 64
 PACE_MEMORY = 2.0  # seconds of local search that the machine factor is averaged over
 
 
@@ -32,13 +33,21 @@ class Knowledge:
     upto: int = 0
     last_key: str = ""  # of that episode, to notice a store that was replaced
     layout: Layout = LAYOUT
+    runs: int = 0  # learnt from
+    fitted_runs: int = 0  # of those, how many the basis, noise and spreads were fitted to
 
     @classmethod
     def blank(cls, basis: Basis, layout: Layout = LAYOUT) -> "Knowledge":
         return cls(blank_model(basis, layout.guess, len(layout.spaces) + 1), layout=layout)
 
     @classmethod
-    def fitted(cls, episodes: list[Episode], layout: Layout = LAYOUT) -> "Knowledge":
+    def fitted(
+        cls,
+        episodes: list[Episode],
+        layout: Layout = LAYOUT,
+        axes: int = MOST_AXES,
+        rounds: int = 12,
+    ) -> "Knowledge":
         merged: dict[str, Episode] = {}
         for episode in episodes:
             first = merged.setdefault(
@@ -48,22 +57,28 @@ class Knowledge:
             first.features |= _features(episode)
             if episode.status != "UNKNOWN":
                 first.status = episode.status
-        blank = cls.blank(Basis.fit([e.features for e in merged.values()], layout.degrees), layout)
+        basis = Basis.fit([e.features for e in merged.values()] or [{}], layout.degrees, axes)
+        blank = cls.blank(basis, layout)
         examples = [example for e in merged.values() if (example := blank._example(e))]
+        if not examples:
+            return blank
         learnt_noise = np.array([*(True for _ in layout.spaces), False])  # a probit's is its unit
-        return cls(fit_model(blank.model, examples, learnt_noise), layout=layout)
+        model = fit_model(blank.model, examples, learnt_noise, rounds)
+        runs = sum(len(episode.runs) for episode in episodes)
+        return cls(model, layout=layout, runs=runs, fitted_runs=runs)
 
     @classmethod
-    def load(cls, path: Path) -> "Knowledge":
+    def load(cls, path: Path, layout: Layout = LAYOUT) -> "Knowledge":
         with np.load(path, allow_pickle=False) as arrays:
             state = float(arrays["pace"]), int(arrays["upto"]), str(arrays["last_key"])
-            return cls(RuntimeModel.from_arrays(arrays), *state)
+            return cls(RuntimeModel.from_arrays(arrays), *state, layout, *arrays["runs"].tolist())
 
     def save(self, path: Path, compact: bool = False) -> None:
         arrays: dict[str, Any] = self.model.arrays() | {
             "pace": self.pace,
             "upto": self.upto,
             "last_key": self.last_key,
+            "runs": [self.runs, self.fitted_runs],
         }
         if compact:
             arrays["regression.covariance"] = arrays["regression.covariance"].astype(np.float32)
@@ -86,8 +101,7 @@ class Knowledge:
         return belief.given(fit_sites(belief, seen).evidence())
 
     def learn(self, episode: Episode) -> None:
-        if episode.target != "sat":
-            return
+        self.runs += len(episode.runs)
         if self.model.memory.find(episode.instance) is not None:
             # Under one seed the probes repeat themselves exactly, which is no new evidence.
             episode = replace(episode, runs=[run for run in episode.runs if not run.probe])

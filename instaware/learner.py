@@ -8,26 +8,30 @@ import math
 import os
 import threading
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from instaware.attempt import Attempt
+from instaware.meeting import Meeting
 from instaware.options import Options
-from instaware.records import Episode
-from instaware.solvers.engines import ENGINES
+from instaware.records import Episode, Params, Run, Setting
 from instaware.store.database import Store, StoreError
 
 if TYPE_CHECKING:
     from instaware.forecast import Forecast
     from instaware.knowledge import Knowledge
+    from instaware.selection.layout import Layout
     from instaware.selection.menu import Menu
 
 SAVE_EVERY = 16  # episodes; fewer are quicker to learn again than the cache is to write
 NEWEST = 5000  # episodes learnt when the cache is far behind, as after a large import
 BRIEF = 4 * SAVE_EVERY  # episodes that a single solve catches up on
+# A target has no prior, so its model is fitted anew whenever its runs have doubled.
+REFIT = 2.0
+TARGET_AXES, TARGET_ROUNDS = 8, 6
+FITTED_TERMS = 30_000  # episodes times terms in one fit, which bounds its time and memory
 
 
 class Learner:
@@ -47,15 +51,33 @@ class Learner:
         with self._lock:
             if self._knowledge is None:
                 self._knowledge = self._load()
-                self._catch_up(self._knowledge)
+                self._catch_up()
             return self._knowledge
 
     def untaught(self) -> "Knowledge":
         """What is known before the store is read."""
         from instaware.knowledge import PRIOR, Knowledge
 
+        if self.options.target:
+            return self.fitted([])
         shipped = Knowledge.load(PRIOR)
         return shipped if self.options.prior else Knowledge.blank(shipped.model.basis)
+
+    def fitted(self, episodes: list[Episode]) -> "Knowledge":
+        """A target's model, from these episodes alone."""
+        from instaware.knowledge import Knowledge
+
+        episodes = episodes[-FITTED_TERMS // len(self.layout.degrees) :]
+        axes = min(TARGET_AXES, len({episode.instance for episode in episodes}) // 3)
+        return Knowledge.fitted(episodes, self.layout, axes, TARGET_ROUNDS)
+
+    @cached_property
+    def layout(self) -> "Layout":
+        from instaware.knowledge import LAYOUT
+        from instaware.selection.layout import Layout
+
+        spaces = {name: engine.space for name, engine in self.options.catalogue.items()}
+        return Layout(spaces, complete=spaces) if self.options.target else LAYOUT
 
     def frozen(self, knowledge: "Knowledge") -> "Learner":
         """A learner that holds `knowledge` and never adds to it."""
@@ -63,55 +85,87 @@ class Learner:
         learner._knowledge = knowledge
         return learner
 
-    def forecast(self, attempt: Attempt) -> "Forecast":
+    def forecast(self, meeting: Meeting) -> "Forecast":
+        import numpy as np
+
         from instaware.forecast import Forecast
+        from instaware.selection.menu import tailored
+        from instaware.selection.restarts import Restarts
 
         with self._lock:
-            knowledge, earlier = self.knowledge(), self.history(attempt.key)
-            belief = knowledge.belief(attempt.features, attempt.key, earlier)
-            attempt.known_pace = knowledge.pace
-            attempt.last_met = earlier[0].number if earlier else 0
-            refuted = any(episode.status == "UNSAT" for episode in earlier)
-            noise = knowledge.model.spreads.noise
-            menu, size = self.menu(attempt, *attempt.engines), attempt.features["variables"]
-            return Forecast(menu, belief, noise, knowledge.pace, size, refuted)
+            knowledge, earlier = self.knowledge(), self.history(meeting.key)
+            belief = knowledge.belief(meeting.features, meeting.key, earlier)
+            menu = self.menu(meeting, *meeting.engines)
+        meeting.known_pace = knowledge.pace
+        meeting.last_met = earlier[0].number if earlier else 0
+        refuted = any(episode.status == "UNSAT" for episode in earlier)
+        noise, restarts, seed = knowledge.model.spreads.noise, None, meeting.options.seed
+        if self.options.target:
+            if knowledge.runs and not self.options.defaults:
+                menu = tailored(menu, belief, meeting.engines, seed)
+            random = np.random.default_rng([seed, knowledge.runs]) if self.options.learn else None
+            restarts = Restarts(menu, belief, noise, bool(knowledge.runs), random)
+        size = meeting.features.get("variables", 0)
+        return Forecast(menu, belief, noise, knowledge.pace, size, refuted, restarts)
 
-    def recognises(self, attempt: Attempt) -> bool:
+    def recognises(self, meeting: Meeting) -> bool:
         with self._lock:
-            return self.knowledge().model.recognises(attempt.features)
+            return self.knowledge().model.recognises(meeting.features)
 
-    def annotate(self, attempt: Attempt) -> None:
+    def annotate(self, meeting: Meeting) -> None:
         """Notes on the runs what the model expected, unless it would have to be loaded for that.
 
         Not on probes: the features have seen how those ended.
         """
-        if (
-            self._knowledge
-            and attempt.engines
-            and (runs := [r for r in attempt.runs if not r.probe])
-        ):
-            self.forecast(attempt).annotate(runs)
+        if (knowledge := self._knowledge) and (runs := [r for r in meeting.runs if not r.probe]):
+            from instaware.forecast import annotate
 
-    def menu(self, attempt: Attempt, *engines: str) -> "Menu":
+            with self._lock:
+                belief = knowledge.belief(meeting.features, meeting.key, self.history(meeting.key))
+            annotate(runs, belief, self.layout, knowledge.model.spreads.noise)
+
+    def menu(self, meeting: Meeting, *engines: str) -> "Menu":
         from instaware.features.probes import PROBES
-        from instaware.knowledge import LAYOUT
         from instaware.selection.menu import Menu, sampled_settings
 
-        published = tuple(map(attempt.published, engines))
-        open_ = tuple(name for name in engines if not ENGINES[name].tuned_for(attempt.features))
+        published, catalogue = tuple(map(meeting.published, engines)), self.options.catalogue
+        open_ = tuple(name for name in engines if not catalogue[name].tuned_for(meeting.features))
         if (key := (published, open_)) not in self._menus:
-            fixed = {name: attempt.engines[name] for name in open_}
-            probes = [s for s in PROBES.values() if s.engine in engines and attempt.allows(s)]
-            sampled = sampled_settings(LAYOUT, fixed, self.options.seed)
+            fixed = {name: meeting.engines[name] for name in open_}
+            probes = [s for s in PROBES.values() if s.engine in engines and meeting.allows(s)]
+            sampled = sampled_settings(self.layout, fixed, self.options.seed)
             self._menus[key] = Menu(
-                LAYOUT, published if self.options.defaults else [*published, *probes, *sampled]
+                self.layout, published if self.options.defaults else [*published, *probes, *sampled]
             )
         return self._menus[key]
 
-    def history(self, instance: str) -> list[Episode]:
+    def history(self, instance: str, most: int = 4) -> list[Episode]:
         with self._lock, self._guarded():
-            return self.store.history(instance)
+            return list(self.applying(self.store.history(instance, self.options.target_name, most)))
         return []
+
+    def episodes(self, after: int = 0, limit: int = 2**62) -> Iterator[Episode]:
+        return self.applying(self.store.episodes(after, limit, self.options.target_name))
+
+    def applying(self, episodes: Iterable[Episode]) -> Iterator[Episode]:
+        """This target's, with the runs whose settings its space still has."""
+        for episode in episodes:
+            if episode.target == self.options.target_name:
+                if self.options.target:
+                    episode.runs = list(self._adopted(episode))
+                yield episode
+
+    def _adopted(self, episode: Episode) -> Iterator[Run]:
+        for run in episode.runs:
+            params = self.options.target.space.adopt(run.setting.params, self._former_default)
+            if params is not None:
+                yield replace(run, setting=Setting(run.setting.engine, params))
+
+    @cached_property
+    def _former_default(self) -> Params:
+        """Every command gives a new target its defaults first."""
+        first = self.store.episodes(0, 1, self.options.target_name)
+        return next((run.setting.params for episode in first for run in episode.runs), {})
 
     def record(self, episode: Episode, seconds: float = math.inf) -> None:
         """Commits the episode, and learns from it and from what other processes stored.
@@ -132,10 +186,26 @@ class Learner:
                 if not self.brief:
                     self.knowledge().learn(episode)
                     self._cacheable = False
-            elif not self.brief or (episode.number % SAVE_EVERY == 0 and seconds > 1):
-                self._catch_up(self.knowledge(), episode)
+            elif not self.brief or (self._due(episode) and seconds > 1):
+                self.knowledge()
+                self._catch_up(episode)
                 if self.brief or self._unsaved >= 8 * SAVE_EVERY:
                     self.save()
+
+    def keep(self, episodes: list[Episode]) -> bool:
+        """Commits runs, of new episodes or stored ones, and leaves the learning for later."""
+        with self._lock, self._guarded(writing=True):
+            return not self.options.learn or self.store.add(episodes) >= 0
+        return False
+
+    def _due(self, episode: Episode) -> bool:
+        return bool(self.options.target) or episode.number % SAVE_EVERY == 0
+
+    def refit(self) -> None:
+        """After training, when the time that it takes no longer comes out of the runs'."""
+        with self._lock:
+            self.knowledge()
+            self._catch_up(growth=1.1)
 
     def save(self) -> None:
         with self._lock, self._guarded():
@@ -143,6 +213,10 @@ class Learner:
                 self._knowledge.save(self._cache)
                 self._unsaved = 0
                 self.store.remove_caches(but=self._cache.name.split("-")[1])
+                # This target's, under spaces that it no longer has.
+                for path in self._cache.parent.glob(self._cache.name[:27] + "*.npz"):
+                    if path != self._cache:
+                        path.unlink(missing_ok=True)
 
     def close(self) -> None:
         if not self.brief:
@@ -161,13 +235,17 @@ class Learner:
         with zipfile.ZipFile(PRIOR) as prior:
             stamp = zlib.crc32(repr([__version__, *(m.CRC for m in prior.infolist())]).encode())
         kind = "prior" if self.options.prior else "blank"
+        if target := self.options.target:
+            source = target.features if isinstance(target.features, str | list) else None
+            about = target.name, (target.space.parameters, target.space.default, source)
+            kind = "".join(f"{zlib.crc32(ascii(part).encode()):08x}" for part in about)
         return self.store.folder / f"posterior-{stamp:08x}-{kind}.npz"
 
     def _load(self) -> "Knowledge":
         from instaware.knowledge import Knowledge
 
         try:
-            cached = Knowledge.load(self._cache)
+            cached = Knowledge.load(self._cache, self.layout)
         except Exception:  # whatever is wrong with a cache, it can be rebuilt
             return self.untaught()
         with self._guarded():
@@ -175,17 +253,37 @@ class Learner:
         self._cacheable = False
         return cached
 
-    def _catch_up(self, knowledge: "Knowledge", newest: Episode | None = None) -> None:
+    def _catch_up(self, newest: Episode | None = None, growth: float = REFIT) -> None:
+        knowledge, name = self._knowledge, self.options.target_name
+        assert knowledge
         with self._guarded():
-            if newest and newest.number == knowledge.upto + 1:
-                episodes = iter([newest])
-            else:
-                start = max(knowledge.upto, self.store.last() - NEWEST)
-                episodes = self.store.episodes(start, BRIEF if self.brief else NEWEST)
+            episodes: Iterable[Episode] = [newest] if newest else []
+            if not newest or newest.number != knowledge.upto + 1:
+                start = self.store.before_newest(NEWEST, name, knowledge.upto)
+                brief = self.brief and not self.options.target
+                episodes = self.episodes(start, BRIEF if brief else NEWEST)
+            if self.options.target:
+                episodes = list(episodes)
+                runs = knowledge.runs + sum(len(episode.runs) for episode in episodes)
+                if runs and runs >= growth * knowledge.fitted_runs:
+                    return self._refit(runs)
             for episode in episodes:
                 knowledge.learn(episode)
                 knowledge.upto, knowledge.last_key = episode.number, episode.key
                 self._unsaved += 1
+
+    def _refit(self, runs: int) -> None:
+        start = self.store.before_newest(NEWEST, self.options.target_name)
+        if episodes := list(self.episodes(start)):
+            last = episodes[-1]
+            self._knowledge = replace(
+                self.fitted(episodes),
+                upto=last.number,
+                last_key=last.key,
+                runs=runs,
+                fitted_runs=runs,
+            )
+            self._unsaved += 8 * SAVE_EVERY
 
     @contextlib.contextmanager
     def _guarded(self, writing: bool = False) -> Iterator[None]:

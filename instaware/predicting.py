@@ -2,21 +2,24 @@
 
 import math
 import os
-from dataclasses import dataclass, field, replace
+from contextlib import closing
+from dataclasses import dataclass, field
 from typing import Any
 
-from instaware.attempt import Attempt
 from instaware.deadline import Deadline
-from instaware.describing import described
+from instaware.errors import InstawareError
 from instaware.forecast import Z90, Forecast
 from instaware.inputs import Source, name_of
 from instaware.learner import Learner
+from instaware.meeting import Meeting
 from instaware.options import Options
 from instaware.records import Params, Run, Setting
 from instaware.schedule import GROWTH, shortest_slice
 from instaware.selection.layout import LOWEST_COST
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN
 from instaware.solvers.engines import SAPS_DEFAULTS
+from instaware.visit import Visit
+from instaware.workers import Workers
 
 HORIZON = 10.0  # seconds that the plan covers when no `time` is given
 UNFAMILIAR = 0.4  # likeness to the nearest instance seen
@@ -58,17 +61,16 @@ def predict(
 ) -> Prediction:
     """`time` is the limit to plan for; it does not limit this call. `plot` names a picture to
     draw SAPS's predicted time over alpha and rho in."""
-    checked, notes = Options(**options), list[str]()
-    if (
-        checked.engine == "auto"
-        and len(meant := [e for e, fixed in checked.engines().items() if fixed]) == 1
-    ):
-        checked = replace(checked, engine=meant[0])  # parameters name their engine
+    checked, notes = Options(**options).of_one_engine("auto"), list[str]()
+    if checked.target and plot:
+        raise InstawareError("--plot draws SAPS's parameters, so it does not apply to a --target")
     learner, time = (
         Learner(checked, notes.append),
         HORIZON if checked.time is None else checked.time,
     )
-    with described(source, checked, Deadline()) as attempt:
+    with closing(Workers(checked)) as workers:
+        attempt = Visit(source, checked, workers, Deadline(), notes.append)
+        attempt.describe()
         if not attempt.literals:
             interval = (LOWEST_COST, LOWEST_COST)
             notes += ["there is no search to plot"] * bool(plot)
@@ -85,7 +87,11 @@ def predict(
                 notes=notes,
             )
         forecast = learner.forecast(attempt)
+    if forecast.restarts:
+        forecast.restarts.random = None  # the plan without trials, which are drawn by lot
     familiarity = learner.knowledge().model.familiarity(attempt.features)
+    if checked.target and not learner.knowledge().runs:
+        notes.append("this target has no runs yet, so the prediction is only a guess: train first")
     learner.close()
     best = forecast.best()
     if plot:
@@ -103,7 +109,7 @@ def predict(
         interval=(10 ** (mean - Z90 * deviation), 10 ** (mean + Z90 * deviation)),
         time=time,
         chance=sum(share.chance for share in plan),
-        satisfiable=forecast.solvable,
+        satisfiable=None if checked.target else forecast.solvable,
         unfamiliar=familiarity < UNFAMILIAR,
         plan=plan,
         notes=notes,
@@ -119,11 +125,11 @@ def _plot(path: str | os.PathLike[str], forecast: Forecast, params: Params) -> N
     figure.savefig(path)
 
 
-def _plan(attempt: Attempt, forecast: Forecast, time: float) -> list[Share]:
+def _plan(attempt: Meeting, forecast: Forecast, time: float) -> list[Share]:
     """The slices that the schedule would give out if each of them failed, by setting."""
     planner, runs, shares = (
         forecast.planner(attempt.engines),
-        dict[Setting, Run](),
+        dict[object, Run](),
         dict[Setting, Share](),
     )
     limit, spent, unanswered = time / forecast.pace, 0.0, 1.0
@@ -131,7 +137,10 @@ def _plan(attempt: Attempt, forecast: Forecast, time: float) -> list[Share]:
         cost = min(max(shortest_slice(attempt.literals), GROWTH * spent), limit - spent)
         step = planner.next(list(runs.values()), list(runs.values()), [], cost, limit - spent)
         assert step
-        runs.setdefault(step.setting, Run(step.setting, 0)).cost += cost
+        cost = step.cost
+        runs.setdefault(
+            len(runs) if forecast.restarts else step.setting, Run(step.setting, 0)
+        ).cost += cost
         share = shares.setdefault(step.setting, Share(step.setting.engine, step.setting.params))
         share.seconds += cost * forecast.pace
         share.chance += unanswered * step.chance

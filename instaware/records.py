@@ -2,12 +2,19 @@
 
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-Status = Literal["SAT", "UNSAT", "UNKNOWN", "ERROR"]
-Params = dict[str, float | str]
+Status = Literal[
+    "SAT", "UNSAT", "SUCCESS", "UNKNOWN", "ERROR"
+]  # SUCCESS: a problem that is not SAT
+Value = int | float | str
+Params = dict[str, Value]
 Features = dict[str, float]
+
+BUILT_IN = "sat"  # the target that the built-in engines' episodes belong to
+TARGET_ENGINE = "target"  # the one engine of any other
 
 # Raise these when a feature's definition, or the meaning of a unit of work, changes.
 FEATURE_VERSION = 1
@@ -47,6 +54,20 @@ class Run:
     probe: bool = False  # whether the episode's features were measured on this very run
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """How one whole run ended, as told by wherever it was made."""
+
+    status: Status
+    cost: float
+    seconds: float = 0.0
+    model: Sequence[int] | None = None
+    failure: str = ""  # the cause, if it crashed or its answer was wrong or unreadable
+    output: str = ""
+    command: str = ""
+    stages: tuple[float, ...] = ()  # the cost of each that it reached
+
+
 @dataclass
 class Episode:
     """One meeting with an instance, which is known by the digest of its clauses."""
@@ -57,7 +78,7 @@ class Episode:
     features: Features
     runs: list[Run]
     feature_version: int = FEATURE_VERSION
-    target: str = "sat"
+    target: str = BUILT_IN
     time: float = field(default_factory=time.time)
     key: str = field(default_factory=lambda: "e-" + os.urandom(8).hex())  # never read as a number
     number: int = field(default=0, compare=False)  # its place in a store

@@ -1,20 +1,21 @@
-"""Spends an attempt's time: an opening that needs no model, then slices as the planner says."""
+"""Spends one instance's time: an opening that needs no model, then slices as the planner says."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from instaware.attempt import Attempt
-from instaware.features.lp import lp_seconds
 from instaware.features.probes import PROBES
 from instaware.learner import Learner
+from instaware.meeting import Meeting
+from instaware.options import Options
 from instaware.records import Run, Setting
 
 if TYPE_CHECKING:
     from instaware.forecast import Forecast
 
 GROWTH = 0.25  # a slice, as a share of what has been spent
-LP_AFTER = 20  # times the LP's own budget
 LARGE = 100_000  # literals; beyond that, the opening's slices are too short to do anything
 
 
@@ -25,29 +26,38 @@ def shortest_slice(literals: int) -> float:
 
 def search(attempt: Attempt, learner: Learner, warm: bool) -> None:
     """Returns when the attempt is over. `warm` says that the model is at hand already."""
-    if attempt.options.defaults or not _has_choice(attempt):
-        attempt.advance(attempt.published(next(iter(attempt.engines))), math.inf)
+    if has_choice(attempt.options):
+        # In a stream of like instances, probing again would cost as much as the search.
+        if warm and learner.recognises(attempt):
+            attempt.probing = False
+        if attempt.probing:
+            attempt.probe()
+        if not warm and attempt.literals < LARGE:
+            _opening(attempt)
+    follow(attempt, learner.forecast)
+
+
+def follow(meeting: Meeting, forecast: Callable[[Meeting], "Forecast"]) -> None:
+    """Does what the planner says until the meeting is over."""
+    if not has_choice(meeting.options):
+        meeting.advance(meeting.published(next(iter(meeting.engines))), math.inf)
         return
-    # In a stream of like instances, probing again would cost as much as the search.
-    if warm and learner.recognises(attempt):
-        attempt.probing = False
-    if attempt.probing:
-        attempt.probe()
-    if not warm and attempt.literals < LARGE:
-        _opening(attempt)
-    if attempt.over:
+    if meeting.over:
         return
-    schedule = _Schedule(attempt, learner)
-    with ThreadPoolExecutor(attempt.options.jobs) as pool:
-        helpers = [pool.submit(schedule.work) for _ in range(attempt.options.jobs - 1)]
+    schedule = _Schedule(meeting, forecast)
+    with ThreadPoolExecutor(meeting.options.jobs) as pool:
+        helpers = [pool.submit(schedule.work) for _ in range(meeting.options.jobs - 1)]
         schedule.work()
     for helper in helpers:
         helper.result()
 
 
-def _has_choice(attempt: Attempt) -> bool:
-    (engine, fixed), *others = attempt.engines.items()
-    return bool(others) or any(name not in fixed for name in attempt.published(engine).params)
+def has_choice(options: Options) -> bool:
+    if options.defaults:
+        return False
+    (engine, fixed), *others = options.engines().items()
+    space = options.catalogue[engine].space
+    return bool(others) or any(name not in fixed for name in space.complete(fixed))
 
 
 def _opening(attempt: Attempt) -> None:
@@ -62,47 +72,49 @@ def _opening(attempt: Attempt) -> None:
 
 
 class _Schedule:
-    def __init__(self, attempt: Attempt, learner: Learner) -> None:
-        self.attempt, self.learner = attempt, learner
-        self.forecast: Forecast = learner.forecast(attempt)
-        self.lp_at = LP_AFTER * lp_seconds(attempt.problem.reduction.formula)
+    def __init__(self, meeting: Meeting, forecaster: Callable[[Meeting], "Forecast"]) -> None:
+        self.meeting, self.forecaster = meeting, forecaster
+        self.forecast = forecaster(meeting)
         self.pending: dict[Setting, float] = {}  # the cost that each busy run will have reached
-        attempt.tell(self.forecast.headline())
+        meeting.tell(self.forecast.headline())
 
     def work(self) -> None:
-        attempt = self.attempt
+        meeting = self.meeting
         try:
-            while not attempt.over:
-                with attempt.lock:
+            while not meeting.over:
+                with meeting.lock:
                     setting, cost = self._plan()
                 if not setting:
                     return
-                attempt.advance(setting, cost)
-                with attempt.lock:
-                    attempt.busy.remove(setting)
+                meeting.advance(setting, cost)
+                with meeting.lock:
+                    meeting.busy.remove(setting)
         except BaseException:
-            attempt.deadline.stop()  # or the other threads would search for ever
+            meeting.deadline.stop()  # or the other threads would search for ever
             raise
 
     def _plan(self) -> tuple[Setting | None, float]:
-        attempt = self.attempt
-        if attempt.cost > self.lp_at:
-            self.lp_at = math.inf
-            attempt.relax()
-            self.forecast = self.learner.forecast(attempt)
-        cost = max(shortest_slice(attempt.literals), GROWTH * attempt.cost / attempt.options.jobs)
-        live = {id(search.run): search.run for search in attempt.live.values()}
-        failed = [
-            run for run in attempt.runs if id(run) not in live or run.setting not in attempt.busy
-        ]
+        meeting = self.meeting
+        if meeting.cost > meeting.refine_at:
+            meeting.refine_at = math.inf
+            meeting.refine()
+            self.forecast = self.forecast.revised(self.forecaster(meeting).belief)
+        cost = max(shortest_slice(meeting.literals), GROWTH * meeting.cost / meeting.options.jobs)
+        live = {id(search.run): search.run for search in meeting.live.values()}
+        under_way = {id(search.run) for s, search in meeting.live.items() if s in meeting.busy}
+        left_out = under_way | set(map(id, meeting.crashed))
+        failed = [run for run in meeting.runs if run.cost and id(run) not in left_out]
         # Planning as if the slices under way had failed makes the next one complement them.
-        failed += [Run(setting, 0, self.pending[setting]) for setting in attempt.busy]
-        left = attempt.deadline.left() / attempt.pace
-        planner = self.forecast.planner(attempt.usable())
-        step = planner.next(failed, list(live.values()), attempt.busy, cost, left)
+        failed += [Run(setting, 0, self.pending[setting]) for setting in meeting.busy]
+        left, barred = (
+            meeting.deadline.left() / meeting.pace,
+            meeting.busy + [run.setting for run in meeting.crashed],
+        )
+        planner = self.forecast.planner(meeting.usable())
+        step = planner.next(failed, list(live.values()), barred, cost, left)
         if not step:
             return None, 0
-        search = attempt.live.get(step.setting)
-        self.pending[step.setting] = cost + (search.run.cost if search else 0)
-        attempt.busy.append(step.setting)
-        return step.setting, cost
+        search = meeting.live.get(step.setting)
+        self.pending[step.setting] = step.cost + (search.run.cost if search else 0)
+        meeting.busy.append(step.setting)
+        return step.setting, step.cost

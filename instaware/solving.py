@@ -3,7 +3,8 @@
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
@@ -15,11 +16,14 @@ from instaware.deadline import Deadline, Expired
 from instaware.errors import InstawareError
 from instaware.inputs import Source, load, name_of
 from instaware.learner import Learner
+from instaware.meeting import Meeting
 from instaware.options import Options
 from instaware.proof import proof_file
 from instaware.records import Params, Run, Status
 from instaware.solvers.engines import ENGINES
 from instaware.solvers.search import Problem
+from instaware.visit import Visit
+from instaware.workers import Workers
 
 GRACE = 0.1  # seconds that searches get to wind down once their time is up
 POLL = 0.03
@@ -38,6 +42,7 @@ class Result:
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     error: str | None = None
+    output: str = ""  # of a target that is not a SAT solver
 
 
 class Job:
@@ -49,15 +54,17 @@ class Job:
         source: Source,
         options: Options,
         learner: Learner,
+        workers: Workers,
         cancel: Deadline | None = None,
         proof: str | os.PathLike[str] | None = None,
         tell: Callable[[str], None] = lambda note: None,
     ) -> None:
         self._source, self._options, self._learner = source, options, learner
+        self._workers = workers
         self._limit = Deadline(options.time, within=cancel)
         self._proof, self._tell = proof, tell
         self._result = Result(name_of(source))
-        self._attempt: Attempt | None = None
+        self._attempt: Meeting | None = None
         self._failure: BaseException | None = None
         self._done = threading.Event()
         self.abandoned = False
@@ -81,6 +88,7 @@ class Job:
             if winner := attempt.winner:
                 result.status, result.assignment = attempt.status, attempt.assignment
                 result.engine, result.params = winner.setting.engine, dict(winner.setting.params)
+                result.output = attempt.output if attempt.status == "SUCCESS" else ""
         result.seconds = perf_counter() - start
         return result
 
@@ -88,7 +96,7 @@ class Job:
         attempt, options = self._attempt, self._options
         if not attempt or self.abandoned or options.defaults or not options.learn:
             return
-        if attempt.winner and attempt.probing:
+        if isinstance(attempt, Attempt) and attempt.winner and attempt.probing:
             attempt.deadline = self._limit
             attempt.probe(to_the_end=True)  # an early answer left features to fill in
             attempt.close()
@@ -115,6 +123,10 @@ class Job:
             self._done.set()
 
     def _solve(self, deadline: Deadline) -> None:
+        if self._options.target:
+            if self._proof:
+                raise InstawareError("a --target cannot write a proof")
+            return self._visit(self._source, deadline)
         engine = ENGINES.get(self._options.engine)
         if self._proof and engine and engine.complete and not engine.proves:
             raise InstawareError(
@@ -126,7 +138,9 @@ class Job:
         self._note(f"{formula.variables} variables, {formula.clauses} clauses")
         with proof_file(self._proof, self._result.instance) as proof:
             reduction = propagate(formula)
-            if reduction and reduction.formula.clauses:
+            if reduction and reduction.formula.clauses and self._workers.cluster:
+                self._visit(formula, deadline)
+            elif reduction and reduction.formula.clauses:
                 deadline.check()
                 attempt = Attempt(
                     Problem(formula, reduction, proof), self._options, deadline, self._note
@@ -147,6 +161,19 @@ class Job:
                     os.write(proof, b"0\n")
                 self._result.status, self._result.engine = "UNSAT", "propagation"
 
+    def _visit(self, source: Source, deadline: Deadline) -> None:
+        options, learner = self._options, self._learner
+        with closing(Visit(source, options, self._workers, deadline, self._note)) as visit:
+            visit.describe(lp=0, features=not options.defaults)
+            self._attempt = visit
+            if not options.target:
+                return visit.solve_there(learner.forecast(visit) if not options.defaults else None)
+            schedule.follow(visit, learner.forecast)
+        if visit.runs and len(visit.crashed) == len(visit.runs):
+            raise InstawareError(f"{visit.name}: the target failed: {visit.failure}")
+        if visit.status == "SAT" and visit.assignment is None:
+            self._note("warning: the target printed no model, so its answer is not checked")
+
 
 def solve(
     source: Source,
@@ -162,15 +189,18 @@ def solve(
     `on_answer` gets the result before the store is written. `cancel.stop()`, from any thread or a
     signal handler, ends the search with UNKNOWN.
     """
-    checked, notes = Options(**options), []
+    start, checked, notes = perf_counter(), Options(**options), []
+    if checked.time and checked.target:  # reading a target takes a while
+        checked = replace(checked, time=max(0, checked.time - (perf_counter() - start)))
 
     def note(text: str) -> None:
         notes.append(text)
         on_note(text)
 
     learner = Learner(checked, note, brief=True)
-    job = Job(source, checked, learner, cancel, proof, note)
-    result = job.answer()
+    with closing(Workers(checked)) as workers:
+        job = Job(source, checked, learner, workers, cancel, proof, note)
+        result = job.answer()
     result.notes = notes
     if on_answer:
         on_answer(result)

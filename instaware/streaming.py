@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from instaware.deadline import Deadline
-from instaware.errors import InstawareError
+from instaware.errors import InstawareError, TargetError
 from instaware.inputs import Source, expand, name_of
 from instaware.learner import Learner
 from instaware.options import Options
 from instaware.solving import POLL, Job, Result
+from instaware.workers import Workers
 
 
 def stream(
@@ -32,29 +33,33 @@ def stream(
     learner = Learner(checked, on_note)
     if not checked.defaults:
         learner.knowledge()
-    workers = _Workers(expand(sources), replace(checked, jobs=1), learner, deadline)
-    for _ in range(checked.jobs):
-        threading.Thread(target=workers.work, daemon=True).start()
+    workers = Workers(checked)
+    lanes = _Lanes(expand(sources, checked.target), learner, workers, deadline)
+    threading.Thread(
+        target=workers.each, args=[lanes.work, range(workers.slots)], daemon=True
+    ).start()
     try:
-        yield from workers.results(checked.jobs)
+        yield from lanes.results(workers.slots)
     finally:
         deadline.stop()
         if not sys.is_finalizing():  # a stream left half read; its runs are committed already
             learner.close()
+            workers.close()
 
 
-class _Workers:
-    """Daemon threads rather than a pool, because one may be waiting on a silent source at exit."""
+class _Lanes:
+    """They run in daemon threads, because one may be waiting on a silent source at exit."""
 
     def __init__(
-        self, sources: Iterator[Source], options: Options, learner: Learner, deadline: Deadline
+        self, sources: Iterator[Source], learner: Learner, workers: Workers, deadline: Deadline
     ) -> None:
-        self.sources, self.options, self.learner, self.deadline = (
+        self.sources, self.learner, self.workers, self.deadline = (
             sources,
-            options,
             learner,
+            workers,
             deadline,
         )
+        self.options = replace(learner.options, jobs=1)
         self.reading = threading.Lock()
         self.done: queue.Queue[Result | BaseException | None] = queue.Queue()
         self.wanted = threading.Semaphore(0)  # no worker runs ahead of a slow consumer
@@ -80,7 +85,7 @@ class _Workers:
             for thread in list(self.solving):
                 thread.join(0.5)
 
-    def work(self) -> None:
+    def work(self, lane: int) -> None:
         end: Any = object()
         try:
             while self.wanted.acquire() and self.deadline.left():
@@ -96,9 +101,11 @@ class _Workers:
             self.done.put(failure)
 
     def solve(self, source: Source) -> Result:
-        job = Job(source, self.options, self.learner, self.deadline)
+        job = Job(source, self.options, self.learner, self.workers, self.deadline)
         try:
             result = job.answer()
+        except TargetError:
+            raise
         except InstawareError as error:
             return Result(name_of(source), "ERROR", error=str(error))
         job.learn()

@@ -3,31 +3,34 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import count
-from random import Random
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
-from instaware.attempt import Attempt
-from instaware.deadline import Deadline, Expired
-from instaware.describing import described
-from instaware.errors import InstawareError
-from instaware.inputs import Source, expand, name_of
+from instaware.deadline import Deadline
+from instaware.errors import InstawareError, TargetError
+from instaware.forecast import Forecast
+from instaware.inputs import Source, name_of
 from instaware.learner import Learner
 from instaware.options import Options
 from instaware.records import Run
-from instaware.selection.experiments import Experiment, most_informative
-from instaware.solvers.engines import ENGINES
+from instaware.selection.experiments import Experiment, most_informative, most_promising
 from instaware.solving import Job
+from instaware.touring import Appointment, Tour, hold_out_of, pool_of, run_limit
+from instaware.visit import Visit
+from instaware.workers import Workers
 
 LONGEST_RUN = 2.0  # seconds, unless `time` says otherwise
 RUNS_PER_PARAMETER = 5  # in one visit: another instance soon tells more than another run
+FEWEST_RUNS = 4  # of a target in one visit, however slow it is
+SHORTEST_CAP = 0.05  # seconds, for a target: starting a process can take that long
 MOST_VISITS = 20
+COMMIT_EVERY = 5.0  # seconds, in a long visit
 HELD_OUT = 0.15  # of the instances, and of the budget
 MOST_HELD_OUT = 20
 
@@ -38,6 +41,7 @@ class Training:
 
     instances: int = 0
     runs: int = 0
+    finished: int = 0
     held_out: int = 0
     before: float = 0.0
     after: float = 0.0
@@ -61,121 +65,150 @@ def train(
     whole = Deadline(budget, within=cancel)
     learner = Learner(checked, summary.notes.append)
     learner.store.add([])  # runs that cannot be kept are not worth making
-    pool = list(expand(sources))
-    Random(0).shuffle(pool)  # not the seed, so that a resumed call holds out the same ones
-    held = [
-        pool.pop() for _ in range(min(int(HELD_OUT * len(pool) + 0.3), MOST_HELD_OUT) * hold_out)
-    ]
-    met = dict(learner.store.query("SELECT name, count(*) FROM episodes GROUP BY name"))
+    pool = pool_of(sources, checked)
+    held = hold_out_of(pool, HELD_OUT * hold_out, MOST_HELD_OUT)
+    visits = "SELECT name, count(*) FROM episodes WHERE target = ? GROUP BY name"
+    met = dict(learner.store.query(visits, checked.target_name))
     pool.sort(key=lambda source: met.get(name_of(source), 0))
     untrained = deepcopy(learner.knowledge())
     deadline = Deadline(whole.left() * (1 - HELD_OUT * bool(held)), within=whole)
-    trainer = _Trainer(learner, deadline, summary, on_progress, choose, learner.store.last())
-    try:
-        with Parallel(checked.jobs, backend="threading", batch_size=1) as parallel:
-            parallel(delayed(trainer.visit)(*visit) for visit in trainer.visits(pool))
-    finally:
-        deadline.stop()
-        learner.close()
-    if not summary.runs and whole.left():
-        raise InstawareError(next(iter(summary.notes), "no instance needed any search"))
-    judges = [learner.frozen(knowledge) for knowledge in (untrained, learner.knowledge())]
-    _compare(held, judges, whole, summary)
+    longest = run_limit(checked, LONGEST_RUN, budget)
+    with closing(Workers(checked)) as workers:
+        tour = Tour(workers, deadline, summary.notes)
+        trainer = _Trainer(learner, tour, summary, on_progress, choose, longest)
+        try:
+            workers.each(trainer.visit, trainer.visits(pool))
+            learner.refit()
+        finally:
+            deadline.stop()
+            learner.close()
+        if not summary.runs and whole.left():
+            raise InstawareError(next(iter(summary.notes[::-1]), "no instance needed any search"))
+        if summary.runs and not summary.finished:
+            summary.notes.append(f"no run finished within {longest:g} s: raise --time or --budget")
+        judges = [learner.frozen(knowledge) for knowledge in (untrained, learner.knowledge())]
+        _compare(held, judges, workers, whole, summary)
     return summary
 
 
 @dataclass
 class _Trainer:
     learner: Learner
-    deadline: Deadline
+    tour: Tour
     summary: Training
     on_progress: Callable[[Training], None]
     choose: Callable[..., Experiment]
-    first_number: int
+    longest: float
 
     def __post_init__(self) -> None:
+        self._numbers = count(self.learner.store.last())
         self._visited: set[str] = set()
         self._exhausted: set[int] = set()
         self._offered = self._used = 0.0
         self._lock = threading.Lock()
 
-    def visits(self, pool: list[Source]) -> Iterator[tuple[Source, int, float]]:
+    def visits(self, pool: list[Source]) -> Iterator[Appointment]:
         """Round after round. Easy instances leave most of their share, so hard ones get more."""
-        options, numbers = self.learner.options, count(self.first_number)
+        seed, slots = self.learner.options.seed, self.tour.workers.slots
         for _ in range(MOST_VISITS):
             for at, source in enumerate(pool):
-                if not (left := self.deadline.left()):
+                if not (left := self.tour.deadline.left()):
                     return
                 if id(source) not in self._exhausted:
-                    even = left * options.jobs / max(len(pool) - at, min(len(pool) / 3, 10), 1)
+                    even = left * slots / max(len(pool) - at, min(len(pool) / 3, 10), 1)
+                    if self.learner.options.target:  # a second round knows what to try
+                        even = min(even, left * slots / len(pool) / 2 + self.longest / 10)
                     share = even * min(4, (self._offered + 2 * even) / (self._used + even))
-                    yield source, options.seed << 32 | next(numbers), share
+                    yield source, seed << 32 | next(self._numbers), share
 
-    def visit(self, source: Source, seed: int, share: float) -> None:
-        options, start = replace(self.learner.options, seed=seed, jobs=1), perf_counter()
-        try:
-            with described(source, options, self.deadline, lp=share / 8) as attempt:
-                runs = self._experiment(attempt, share, np.random.default_rng(seed))
-        except Expired:
-            return
-        except InstawareError as error:
+    def visit(self, appointment: Appointment) -> None:
+        (source, _, share), start = appointment, perf_counter()
+        if not self.tour.visit(appointment, lambda visit: self._work(visit, share)):
             self._exhausted.add(id(source))
-            self.summary.notes.append(f"skipped {error}")
-            return
-        if attempt.status == "UNSAT" or not runs:
-            self._exhausted.add(id(source))
-        self.learner.record(attempt.episode(name_of(source), runs))
         with self._lock:
             self._offered += share
             self._used += perf_counter() - start
-            self._visited.add(attempt.key)
-            self.summary.instances = len(self._visited)
-            self.summary.runs += len(runs)
-            self.on_progress(self.summary)
 
-    def _experiment(self, attempt: Attempt, share: float, random: np.random.Generator) -> list[Run]:
-        if not attempt.literals:
-            return []
-        attempt.close()
-        learner, runs = self.learner, list[Run]()
-        forecast, earlier = learner.forecast(attempt), learner.history(attempt.key)
+    def _work(self, visit: Visit, share: float) -> bool:
+        """Whether another visit could tell more."""
+        if not visit.literals:
+            return False
+        forecast, made, committed = self.learner.forecast(visit), list[Run](), 0
+        due = Deadline(COMMIT_EVERY)
+        try:
+            for run in self._experiments(visit, forecast, made, share):
+                made.append(run)
+                if not due.left():
+                    committed += self._commit(visit, forecast, made[committed:])
+                    due = Deadline(COMMIT_EVERY)
+        finally:
+            self._commit(visit, forecast, made[committed:])
+        return bool(made) and (visit.status != "UNSAT" or bool(visit.options.target))
+
+    def _commit(self, visit: Visit, forecast: Forecast, runs: list[Run]) -> int:
+        forecast.annotate(runs)
+        if not (episode := visit.episode(visit.name, runs)).runs:
+            return 0
+        self.learner.record(episode)
+        with self._lock:
+            self._visited.add(visit.key)
+            self.summary.instances = len(self._visited)
+            self.summary.runs += len(episode.runs)
+            self.summary.finished += sum(run.finished for run in episode.runs)
+            self.on_progress(self.summary)
+        return len(runs)
+
+    def _experiments(
+        self, visit: Visit, forecast: Forecast, made: list[Run], share: float
+    ) -> Iterator[Run]:
+        learner, target = self.learner, visit.options.target
+        earlier, random = learner.history(visit.key), np.random.default_rng(visit.options.seed)
         if any(episode.status == "SAT" for episode in earlier):
-            attempt.status = "SAT"
-        longest = min(attempt.options.time or LONGEST_RUN, share / 3)
-        # Another run of a complete engine tells little, unless it can go much further.
+            visit.status = "SAT"
+        longest = self.longest if target else min(self.longest, share / 3)
+        # Another run of an engine without parameters tells little, unless it can go much further.
         settled = [run for e in earlier for run in e.runs if run.finished or run.cost > longest / 2]
         tried = {run.setting.engine for run in settled}
-        # Complete engines first: local search has nothing to teach on a refuted formula.
-        sizes = {name: len(ENGINES[name].space.parameters) for name in attempt.engines}
+        # Those engines first: local search has nothing to teach on a refuted formula.
+        sizes = {name: len(learner.layout.spaces[name].parameters) for name in visit.engines}
         for engine in sorted(sizes, key=sizes.__getitem__):
-            complete = ENGINES[engine].complete
-            if engine in tried if complete else attempt.status == "UNSAT":
+            refuted = visit.status == "UNSAT" and not visit.is_complete(engine)
+            if refuted or (engine in tried and not sizes[engine]):
                 continue
-            menu = learner.menu(attempt, engine)
+            menu = forecast.menu if target else learner.menu(visit, engine)
             left = share * (sizes[engine] ** 2 + 1) / sum(n**2 + 1 for n in sizes.values())
-            for _ in range(max(1, RUNS_PER_PARAMETER * sizes[engine])):
-                if left <= 0 or engine not in attempt.usable() or not self.deadline.left():
+            for number in range(max(1, RUNS_PER_PARAMETER * sizes[engine])):
+                spent = left <= 0 and not (target and number < FEWEST_RUNS)
+                if spent or engine not in visit.engines or not self.tour.deadline.left():
                     break
-                belief = learner.knowledge().given(forecast.belief, runs)
-                experiment = self.choose(menu, belief, forecast.noise, longest, random)
-                run = attempt.advance(experiment.setting, experiment.cap, to_the_end=True)
-                attempt.drop(experiment.setting)
-                left -= run.cost
-                if engine in attempt.engines:
-                    runs.append(run)
-        forecast.annotate(runs)
-        return runs
+                if target and not (earlier or made):
+                    experiment = Experiment(visit.published(engine), longest)
+                else:
+                    choose = most_promising if target and number % 2 else self.choose
+                    belief = learner.knowledge().given(forecast.belief, made)
+                    experiment = choose(menu, belief, forecast.noise, longest, random)
+                cap = max(experiment.cap, SHORTEST_CAP) if target else experiment.cap
+                run = visit.advance(experiment.setting, min(cap, longest), to_the_end=True)
+                left -= run.seconds if target else run.cost
+                if run.cost:
+                    yield run
 
 
-def _compare(held: list[Source], judges: list[Learner], whole: Deadline, summary: Training) -> None:
+def _compare(
+    held: list[Source], judges: list[Learner], workers: Workers, whole: Deadline, summary: Training
+) -> None:
     """Solves each held-out instance with the old and the new model, under the same limit."""
     for at, source in enumerate(held):
         limit = whole.left() / max(2.5, len(held) - at)
         try:
             before, after = [
-                Job(source, replace(judge.options, time=limit, jobs=1), judge, whole).answer()
+                Job(
+                    source, replace(judge.options, time=limit, jobs=1), judge, workers, whole
+                ).answer()
                 for judge in judges
             ]
+        except TargetError:
+            raise
         except InstawareError as error:
             summary.notes.append(f"skipped {error}")
             continue

@@ -2,12 +2,16 @@
 
 import itertools
 import json
+import shlex
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from random import Random
 
 import generators
+import psutil
 from hypothesis import strategies as st
 
 from instaware.cnf.formula import Formula
@@ -53,6 +57,35 @@ def save(path, clauses):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(Formula.from_clauses(clauses).dimacs())
     return path
+
+
+def wrapped(folder, space="x [0, 1] [0.5]\n", more=""):
+    """A scenario file for wrapper.py."""
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(TESTS / "wrapper.py", folder)
+    (folder / "space.pcs").write_text(space)
+    algo = shlex.join([sys.executable, "-S", "wrapper.py"])
+    (folder / "scenario.txt").write_text(f"algo = {algo}\nparamfile = space.pcs\n{more}")
+    return folder / "scenario.txt"
+
+
+def written(folder, contents):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(contents):
+        (folder / f"i{number}").write_text(str(content))
+    return [folder / f"i{number}" for number in range(len(contents))]
+
+
+def processes_naming(word):
+    found = psutil.process_iter(["cmdline"])
+    return [p for p in found if any(str(word) in part for part in p.info["cmdline"] or [])]
+
+
+def eventually(condition, seconds=10):
+    end = time.monotonic() + seconds
+    while not condition() and time.monotonic() < end:
+        time.sleep(0.02)
+    return condition()
 
 
 def run(*arguments, **settings):

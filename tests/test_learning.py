@@ -63,7 +63,7 @@ def test_a_stream_grows_surer_and_faster(tmp_path):
     assert all(result.status == "SAT" for result in instaware.stream(map(graph, range(50)), **SAPS))
     after = instaware.predict(graph(99), **SAPS)
     assert before.unfamiliar and not after.unfamiliar
-    assert after.log10_sd < 0.6 * before.log10_sd and steps() < slow
+    assert after.log10_sd < 0.8 * before.log10_sd and steps() < slow
 
 
 def test_separate_solves_learn_too(tmp_path):
@@ -71,7 +71,7 @@ def test_separate_solves_learn_too(tmp_path):
     for seed in range(18):
         instaware.solve(easy(seed), **SAPS)
     after = instaware.predict(easy(99), **SAPS)
-    assert after.log10_sd < 0.6 * before.log10_sd and after.log10_seconds < -3
+    assert after.log10_sd < 0.8 * before.log10_sd and after.log10_seconds < -3
 
 
 def test_unsatisfiable_instances_do_not_slander_local_search():

@@ -61,6 +61,8 @@ SHARED = {
     "engine": _value(
         "NAME", str, "auto (default), saps, probsat, cadical or kissat", default="auto"
     ),
+    "target": _value("FILE", str, "your own solver: a TOML file, or a ParamILS or SMAC scenario"),
+    "cluster": _value("ADDRESS", str, "make the runs on this Dask scheduler's workers"),
     "param": _value(
         "NAME=VALUE", _assignment, "fix a parameter; the rest are chosen", action="append"
     ),
@@ -75,13 +77,16 @@ SHARED = {
     "no-prior": _switch(
         "start from nothing, not the shipped prior", action="store_false", dest="prior"
     ),
+    "no-holdout": _switch(
+        "use every instance, and measure no gain", action="store_false", dest="hold_out"
+    ),
     "relaxed": _switch("accept a file with fewer clauses than its header declares"),
     "json": _switch("one JSON object a line, and nothing else, on standard output"),
     "quiet": _switch("no comment lines"),
     "no-witness": _switch("leave out the model"),
 }
 SHORT = {"time": ["-t"], "quiet": ["-q"], "no-witness": ["-n"]}
-MODEL = ("seed", "engine", "param", "home", "no-learn", "no-prior", "relaxed", "json")
+MODEL = ("seed", "engine", "target", "param", "home", "no-learn", "no-prior", "relaxed", "json")
 SEARCH = ("time", *MODEL, "jobs", "defaults", "max-steps", "quiet", "no-witness")
 
 
@@ -92,7 +97,7 @@ def add_shared(parser: Parser, *names: str, **own_help: str) -> None:
 
 
 def add_paths(parser: Parser, count: str = "+") -> None:
-    text = "a file, a folder of .cnf files, or - for paths on standard input"
+    text = "a file, a folder of instances, or - for paths on standard input"
     parser.add_argument("paths", metavar="PATH", nargs=count, help=text)
 
 

@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": "predict the runtime and show the plan, without solving",
     "features": "print a CSV table of features",
     "train": "make informative runs on your instances and learn from them",
+    "tune": "find the best single setting for your instances",
     "report": "show how accurate the predictions are",
     "store": "show, export, import or reset what has been learnt",
 }
@@ -34,7 +35,7 @@ def drop_in() -> NoReturn:
 
 def _run(arguments: list[str]) -> NoReturn:
     started, cancel = monotonic(), Deadline()
-    winds_down = arguments[:1] in (["solve"], ["stream"], ["train"])
+    winds_down = arguments[:1] in (["solve"], ["stream"], ["train"], ["tune"])
 
     def stop(*_: object) -> None:
         if cancel.left():  # SIGALRM ends a process that is stuck on a pipe
@@ -55,7 +56,9 @@ def _run(arguments: list[str]) -> NoReturn:
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
     except (InstawareError, OSError, MemoryError) as error:
-        print(f"instaware: error: {str(error) or 'out of memory'}", file=sys.stderr, flush=True)
+        cause = str(error) or "out of memory"
+        cause = cause if cause.isprintable() else ascii(cause)[1:-1]
+        print(f"instaware: error: {cause}", file=sys.stderr, flush=True)
         status = 1
     # Everything is flushed and committed. Tearing down would only wait for abandoned threads.
     os._exit(status)

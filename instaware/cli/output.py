@@ -2,7 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
 
 from instaware.records import Setting
 from instaware.solving import Result
@@ -20,13 +24,32 @@ FIELDS = (
 
 
 def as_json(result: Result, witness: bool = True) -> str:
-    record = {name: getattr(result, name) for name in (*FIELDS, "notes", "error")}
+    record = {name: getattr(result, name) for name in (*FIELDS, "notes", "error", "output")}
     return json.dumps(record if witness else record | {"assignment": None})
 
 
 def one_line(text: str) -> str:
     """Line breaks and terminal escapes in a file's name stay visible text."""
     return text if text.isprintable() else ascii(text)[1:-1]
+
+
+@contextmanager
+def progress(args: Namespace) -> Iterator[Callable[[float, str], None]]:
+    """A bar of the seconds gone. Yields a function of the budget and what to say beside it."""
+    from tqdm import tqdm
+
+    shape = "{percentage:3.0f}%|{bar:10}| {n:.0f} s{postfix}"
+    interval = 0.2 if sys.stderr.isatty() else 5
+    with tqdm(
+        total=1, bar_format=shape, disable=args.quiet, mininterval=interval, miniters=0
+    ) as bar:
+
+        def show(budget: float, text: str) -> None:
+            bar.total = budget
+            bar.set_postfix_str(text, refresh=False)
+            bar.update(min(monotonic() - args.started, budget) - bar.n)
+
+        yield show
 
 
 def found_by(result: Result) -> str:

@@ -33,14 +33,15 @@ def run(args: Namespace) -> int:
         warn(note)
     if args.json:
         print(json.dumps(asdict(p)))
-    elif not p.plan and p.satisfiable is None:
+    elif p.engine == "propagation":
         print("unit propagation decides this formula: no search is needed")
     else:
         print(f"best setting   {Setting(p.engine, p.params)}")
         print(
             f"expected time  {p.expected_seconds:.2g} s (90% of runs: {p.interval[0]:.2g} to {p.interval[1]:.2g} s)"
         )
-        print(f"satisfiable    {p.satisfiable:.0%} likely")
+        if p.satisfiable is not None:
+            print(f"satisfiable    {p.satisfiable:.0%} likely")
         print(f"answer         {min(p.chance, 0.99):.0%} likely within {p.time:g} s")
         print(
             f"familiar       {'no: unlike anything seen, so trust this less' if p.unfamiliar else 'yes'}"

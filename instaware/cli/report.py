@@ -38,6 +38,7 @@ def add_arguments(parser: Parser) -> None:
         "time",
         *MODEL,
         "jobs",
+        "cluster",
         budget="wall-clock limit for fresh runs (default 60)",
         time=f"limit for one run (default {LONGEST_RUN:g})",
     )

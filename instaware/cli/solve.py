@@ -14,7 +14,12 @@ from instaware.cli.output import as_json, found_by, one_line, value_lines
 from instaware.errors import InstawareError
 from instaware.solving import Result, solve
 
-ANSWERS = {"SAT": ("SATISFIABLE", 10), "UNSAT": ("UNSATISFIABLE", 20), "UNKNOWN": ("UNKNOWN", 0)}
+ANSWERS = {
+    "SAT": ("SATISFIABLE", 10),
+    "UNSAT": ("UNSATISFIABLE", 20),
+    "UNKNOWN": ("UNKNOWN", 0),
+    "SUCCESS": ("SUCCESS", 0),
+}
 
 
 def add_arguments(parser: Parser) -> None:
@@ -76,7 +81,7 @@ def run(args: Namespace) -> int:
 
 
 def _account(result: Result) -> list[str]:
-    lines = []
+    lines = result.output.splitlines()
     for engine, count in Counter(run.setting.engine for run in result.runs).items():
         seconds = sum(run.seconds for run in result.runs if run.setting.engine == engine)
         lines.append(f"{engine}: {count} run{'s' * (count > 1)}, {seconds:.3f} s")

@@ -12,7 +12,7 @@ from instaware.streaming import stream
 
 def add_arguments(parser: Parser) -> None:
     add_paths(parser)
-    add_shared(parser, *SEARCH, "budget", quiet="no table heading and no summary")
+    add_shared(parser, *SEARCH, "budget", "cluster", quiet="no table heading and no summary")
 
 
 def run(args: Namespace) -> int:

@@ -29,14 +29,17 @@ class Basis:
     degrees: NDArray[np.int64]  # of each term of the response
 
     @classmethod
-    def fit(cls, rows: list[dict[str, float]], degrees: NDArray[np.int64]) -> "Basis":
+    def fit(
+        cls, rows: list[dict[str, float]], degrees: NDArray[np.int64], most: int = COMPONENTS[0]
+    ) -> "Basis":
+        """With at `most` so many axes."""
         names = sorted({name for row in rows for name in row})
         table = np.arcsinh([[row.get(name, np.nan) for name in names] for row in rows])
         centre, scale = np.nanmean(table, 0), np.nanstd(table, 0)
         scale[scale < 1e-9] = 1
         standard = np.nan_to_num((table - centre) / scale).clip(-BOUND, BOUND)
         correlation = standard.T @ standard / len(rows) + 0.01 * np.eye(len(names))
-        axes = np.linalg.eigh(correlation)[1][:, ::-1][:, : COMPONENTS[0]]
+        axes = np.linalg.eigh(correlation)[1][:, ::-1][:, :most]
         return cls(np.array(names, dtype=str), centre, scale, correlation, axes, degrees)
 
     def standardise(self, features: dict[str, float]) -> tuple[Array, Array]:

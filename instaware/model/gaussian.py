@@ -58,6 +58,11 @@ class Belief:
         """Mean and variance of `terms @ response`, row by row."""
         return terms @ self.mean, np.maximum(((terms @ self.covariance) * terms).sum(-1), 1e-12)
 
+    def draw(self, random: np.random.Generator, scale: float = 1.0) -> Array:
+        """One possible response, with the doubt shrunk by `scale`."""
+        values, vectors = np.linalg.eigh(self.covariance)
+        return self.mean + vectors @ random.normal(0, scale * np.sqrt(values.clip(min=0)))
+
     def given(self, evidence: Evidence) -> "Belief":
         gain = evidence.about_offset(self.mean).through(self.covariance)
         return Belief(

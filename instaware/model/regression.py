@@ -44,8 +44,11 @@ class Regression:
         cls, mean: Array, variance: Array, designs: Array, evidence: Evidence
     ) -> "Regression":
         """The posterior from independent priors and n instances at once; `designs` is (n, q, d)."""
-        rows = designs.reshape(-1, len(mean))
-        precision = rows.T @ (evidence.precision @ designs).reshape(rows.shape)
+        rows, precision = designs.reshape(-1, len(mean)), np.zeros((len(mean), len(mean)))
+        weighted = evidence.precision @ designs
+        for term in range(designs.shape[1]):
+            used = designs[:, term].any(0)  # few of the weights
+            precision[used] += designs[:, term, used].T @ weighted[:, term]
         covariance = np.linalg.inv(precision + np.diag(1 / variance))
         covariance = (covariance + covariance.T) / 2
         return cls(covariance @ (mean / variance + evidence.shift.ravel() @ rows), covariance)

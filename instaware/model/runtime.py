@@ -33,18 +33,20 @@ class RuntimeModel:
         """The belief about an instance's response, its own earlier runs included."""
         latest = self._latest
         if not latest or latest[0] != (key, features):
-            latest = self._latest = (key, dict(features)), self._predict(features, key)
+            belief, row = self.blind(features, key), self.memory.find(key)
+            belief = belief if row is None else belief.given(self.memory.evidence(row))
+            latest = self._latest = (key, dict(features)), belief
         return latest[1]
 
-    def _predict(self, features: dict[str, float], key: str) -> Belief:
+    def blind(self, features: dict[str, float], key: str) -> Belief:
+        """Without the instance's own runs, but for their small part in the regression."""
         position, doubt = self._locate(features)
         row = self.memory.find(key)
         line = self.regression.predict(self.basis.design(position))
         near = self._shared_part(position, row)
         slopes = self.basis.slopes(self.regression.mean)
         spread = near.covariance + self.spreads.own + slopes.T @ doubt @ slopes
-        belief = Belief(line.mean + near.mean, line.covariance + spread)
-        return belief if row is None else belief.given(self.memory.evidence(row))
+        return Belief(line.mean + near.mean, line.covariance + spread)
 
     def familiarity(self, features: dict[str, float]) -> float:
         """Likeness, from 0 to 1, to the most similar instance remembered."""

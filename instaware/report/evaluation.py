@@ -23,7 +23,6 @@ from instaware.report.fresh import fresh_trial
 from instaware.report.trial import Trial
 from instaware.report.verdict import verdict
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN
-from instaware.solvers.engines import SAPS_DEFAULTS
 from instaware.store.exchange import read_csv
 from instaware.store.table import read_rows
 
@@ -64,16 +63,15 @@ def evaluate(
         fit = partial(Knowledge.fitted, layout=trial.knowledge.layout)
         stored.cross_validate(trial, cross_validate, fit, learner.options.seed)
     elif cross_validate and trial.episodes:
-        stored.cross_validate(
-            trial, cross_validate, stored.on_top_of(trial.start), learner.options.seed
-        )
+        refit = learner.fitted if learner.options.target else stored.on_top_of(trial.start)
+        stored.cross_validate(trial, cross_validate, refit, learner.options.seed)
     learner.close()
     trial.notes += notes
     return score(trial)
 
 
 def _trial(given: list[Any], learner: Learner, deadline: Deadline) -> tuple[Trial, bool]:
-    """The runs, and whether they are the built-in engines'."""
+    """The runs, and whether they are of the engines or the target that the learner knows."""
     paths = [Path(source) for source in given if isinstance(source, str | os.PathLike)]
     data = [
         p
@@ -88,13 +86,15 @@ def _trial(given: list[Any], learner: Learner, deadline: Deadline) -> tuple[Tria
         return aslib.read_scenario(data[0]), False
     if data and "cost_version" not in next(read_rows(data[0]), (0, {}))[1]:
         return foreign.read_runs(data[0]), False
-    episodes = list(read_csv(data[0]) if data else learner.store.episodes())
+    episodes = list(learner.applying(read_csv(data[0])) if data else learner.episodes())
     for episode in episodes:
         episode.runs = [
             run for run in episode.runs if run.setting.engine in learner.options.engines()
         ]
     source = data[0].name if data else "stored runs"
-    return stored.as_predicted(episodes, learner.untaught(), learner.knowledge(), source), True
+    trial = stored.as_predicted(episodes, learner.untaught(), learner.knowledge(), source)
+    trial.baseline = "the default" if learner.options.target else "default SAPS"
+    return trial, True
 
 
 def score(trial: Trial) -> Report:
@@ -144,17 +144,21 @@ def _largest_families(runs: pd.DataFrame) -> Any:
 def _estimated(trial: Trial) -> pd.DataFrame:
     """Solves never finish a default run to compare with, so the model stands in for one."""
     model, rows = trial.knowledge.model, {}
-    terms = trial.knowledge.layout.terms([Setting("saps", SAPS_DEFAULTS)])[0]
+    engine, space = next(iter(trial.knowledge.layout.spaces.items()))
+    terms = trial.knowledge.layout.terms([Setting(engine, space.complete({}))])[0]
+    complete = engine in trial.knowledge.layout.complete
     # Training finishes many runs on an instance; a solve, one at most beside its probes.
     solves = [
         e
         for e in trial.episodes
-        if e.status == "SAT" and sum(r.finished and not r.probe for r in e.runs) <= 1
+        if (e.status == "SAT" or (complete and e.status != "UNKNOWN"))
+        and sum(r.finished and not r.probe for r in e.runs) <= 1
     ]
     for episode in solves[-ESTIMATED:]:
         chosen = sum(run.cost for run in episode.runs)
         default = 10 ** (
-            terms @ model.predict(episode.features, episode.instance).mean + MEAN_OVER_LOG_MEAN
+            terms @ model.predict(episode.features, episode.instance).mean
+            + MEAN_OVER_LOG_MEAN * (not complete)
         )
         rows[episode.instance] = chosen, min(default, 100 * chosen)  # beyond that it is a guess
     return pd.DataFrame.from_dict(rows, orient="index", columns=["chosen", "default"], dtype=float)

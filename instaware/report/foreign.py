@@ -1,10 +1,8 @@
 """Other solvers' runs, from a CSV of features, parameters and runtimes."""
 
 from collections import Counter
-from functools import partial
-from itertools import combinations_with_replacement
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,14 @@ import pandas as pd
 from instaware.errors import InstawareError
 from instaware.knowledge import Knowledge
 from instaware.model.basis import Basis
-from instaware.records import Episode, Params, Run, Setting
+from instaware.records import Episode, Run, Setting
 from instaware.report.scores import PENALTY
 from instaware.report.trial import Trial
 from instaware.selection.layout import Layout
 from instaware.space import Space
-from instaware.store.table import read_rows
+from instaware.space.encoding import MOST_TERMS, encoding
+from instaware.space.parameters import Choice
+from instaware.store.table import MISSING, read_rows
 
 INSTANCE = ("instance", "instance_id", "file")
 RUNTIME = ("runtime", "seconds", "time")
@@ -26,15 +26,13 @@ UNFINISHED = ("censored", "timeout")
 IGNORED = ("seed", "repetition", "run", "family", "")
 YES = ("1", "1.0", "true", "yes", "ok", "sat", "unsat", "success", "solved")
 NO = ("0", "0.0", "false", "no", "timeout", "memout", "unknown", "crash", "crashed")
-MISSING = ("", "?", "na", "nan", "n/a", "null")
-MOST_TERMS = 40  # the model's size grows with the square of this
 
 
 def foreign_trial(source: str, episodes: list[Episode], spaces: dict[str, Space]) -> Trial:
     """Their default is not known, so the baseline is the best single setting in hindsight."""
     layout = Layout(spaces, complete=spaces)
     if len(layout.degrees) > MOST_TERMS + 1:
-        raise InstawareError(f"{source}: more than {MOST_TERMS} algorithms, parameters or choices")
+        raise InstawareError(f"{source}: more than {MOST_TERMS} algorithms")
     costs, counts = Counter[Setting](), Counter[Setting]()
     for run in (run for episode in episodes for run in episode.runs):
         costs[run.setting] += run.cost * (1 if run.finished else PENALTY)  # type: ignore[assignment]
@@ -104,22 +102,9 @@ def read_runs(path: Path) -> Trial:
 
 
 def _space(params: pd.DataFrame, numeric: list[str]) -> Space:
-    """Numbers are scaled by rank, which suits any spacing. Each choice is a coordinate."""
-    grids = {name: np.unique(params[name].dropna()) for name in numeric}
-    choices = [
-        (name, value) for name in params if name not in grids for value in params[name].unique()
-    ]
-    linear = [(at,) for at in range(len(grids) + len(choices))]
-    pairs = list(combinations_with_replacement(range(len(grids)), 2))
-    pairs += [(a, b) for a in range(len(grids)) for b in range(len(grids), len(linear))]
-    pairs.sort(key=lambda pair: pair[0] != pair[1])  # if some must go, squares stay
-    terms = ((), *linear, *pairs[: max(0, MOST_TERMS - 1 - len(linear))])
-    return Space(encode=partial(_encode, grids, choices), terms=terms)
-
-
-def _encode(grids: dict[str, Any], choices: list[tuple[str, str]], params: Params) -> list[float]:
-    ranks = [
-        (2 * np.searchsorted(grid, params[name]) + 1) / len(grid) - 1 if name in params else 0
-        for name, grid in grids.items()
-    ]
-    return [*ranks, *(params[name] == value for name, value in choices)]
+    """Numbers are scaled by rank, which suits any spacing."""
+    parameters = tuple(
+        Choice(name, tuple(sorted(set(params[name].dropna()))), name in numeric) for name in params
+    )
+    middle = {p.name: p.values[len(p.values) // 2] for p in parameters}
+    return Space(parameters, *encoding(parameters, middle), middle)

@@ -62,9 +62,7 @@ def _pictures(report: "Report") -> Iterator[Picture]:
     if (done := in_order[in_order.finished]).seen.nunique() > 1:
         yield "Error as it learns", caption, _image(plots.error_over_time, done)
     if len(pairs := report.instances[["default", "chosen"]].dropna()):
-        baseline = (
-            "default SAPS (estimated)" if summary["speedup_is_estimate"] else summary["baseline"]
-        )
+        baseline = summary["baseline"] + " (estimated)" * summary["speedup_is_estimate"]
         yield (
             "Chosen against default",
             "A point an instance. Below the line, the model's choice is faster.",

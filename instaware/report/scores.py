@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
-from instaware.forecast import log_expected
+from instaware.intervals import ratio_interval
 from instaware.selection.layout import LOWEST_COST
+from instaware.selection.survival import log_expected
 
 PENALTY = 10  # times the cutoff, for a run that did not finish in a scenario scored by PAR-10
 
@@ -93,13 +94,9 @@ def gains(per_instance: pd.DataFrame) -> dict[str, Any]:
     pairs = per_instance[["default", "chosen"]].dropna().clip(lower=LOWEST_COST).to_numpy(float)
     if not len(pairs):
         return dict.fromkeys(["speedup", "speedup_interval", "speedup_geometric"])
-    random = np.random.default_rng(0)
-    totals = np.array(
-        [pairs[random.integers(len(pairs), size=len(pairs))].sum(0) for _ in range(500)]
-    )
     return {
         "speedup": pairs[:, 0].sum() / pairs[:, 1].sum(),
-        "speedup_interval": np.percentile(totals[:, 0] / totals[:, 1], [2.5, 97.5]).tolist(),
+        "speedup_interval": ratio_interval(pairs, 500),
         "speedup_geometric": np.exp(np.log(pairs[:, 0] / pairs[:, 1]).mean()),
     }
 

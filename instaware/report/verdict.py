@@ -18,8 +18,8 @@ def _time_saved(s: dict[str, Any]) -> str:
     change = f"{speedup:.2f} times less" if speedup >= 1 else f"{1 / speedup:.2f} times more"
     if s["speedup_is_estimate"]:
         return (
-            f"By the model's own estimate, a typical solve took {change} search time than default SAPS"
-            " would have; a report on formulas measures it."
+            f"By the model's own estimate, a typical solve took {change} search time than"
+            f" {s['baseline']} would have; a report on formulas measures it."
         )
     doubt = ", so the difference may be chance" if low <= 1 <= high else ""
     return (

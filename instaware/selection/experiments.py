@@ -9,7 +9,9 @@ from instaware.records import Setting
 from instaware.selection.menu import Menu
 from instaware.selection.survival import survival
 
-HOPELESS = 12  # times the best setting's typical cost: exactly how much worse no longer matters
+# Times the best setting's typical cost, beyond which it no longer matters how much worse a run is:
+# for a steady solver, and for one as erratic as local search.
+HOPELESS = 4, 12
 OVERHEAD = 0.002  # seconds to choose and start a run
 
 
@@ -25,9 +27,7 @@ def most_informative(
     """`menu` holds one engine's settings."""
     mean, variance = belief.along(menu.terms)
     run_noise = noise[menu.groups]
-    cap = (
-        longest if menu.complete.all() else min(longest, max(HOPELESS * 10 ** mean.min(), OVERHEAD))
-    )
+    cap = longest if len(mean) == 1 and menu.complete[0] else _cap(mean, run_noise, longest)
     alive = survival(cap * np.array([[0.1], [0.5], [1.0]]), mean, variance, run_noise)
     seconds = cap * (np.array([0.3, 0.45, 0.25]) @ alive) + OVERHEAD
     # A capped run still says something, but far less.
@@ -35,3 +35,19 @@ def most_informative(
     # Jitter, since the model's own idea of what is informative may be wrong.
     worth = np.log(information / seconds) + random.gumbel(scale=0.5, size=len(mean))
     return Experiment(menu.settings[worth.argmax()], float(cap))
+
+
+def most_promising(
+    menu: Menu, belief: Belief, noise: Array, longest: float, random: np.random.Generator
+) -> Experiment:
+    """Thompson's rule. In a large space most of what is informative is also bad, and what the
+    model will choose must be tried."""
+    row = (menu.terms @ belief.draw(random)).argmin()
+    return Experiment(
+        menu.settings[row], _cap(menu.terms @ belief.mean, noise[menu.groups], longest)
+    )
+
+
+def _cap(mean: Array, noise: Array, longest: float) -> float:
+    factor = np.clip(10 ** (2.3 * noise.max() ** 0.5), *HOPELESS)
+    return float(min(longest, max(factor * 10 ** mean.min(), OVERHEAD)))

@@ -21,6 +21,7 @@ DOUBT = 0.02  # never be surer than this of whether a solution exists
 class Step:
     setting: Setting
     chance: float  # of an answer in this slice, if none came before
+    cost: float
 
 
 class Planner:
@@ -73,7 +74,7 @@ class Planner:
         self._promised[menu.groups[rows[best]]] += chance[0, best]
         if not menu.complete[rows[best]]:
             self.solvable = max(DOUBT, 1 - (1 - self.solvable) / (1 - chance[0, best]))
-        return Step(menu.settings[rows[best]], float(trust[best] * chance[0, best]))
+        return Step(menu.settings[rows[best]], float(trust[best] * chance[0, best]), cost)
 
     def _shortlist(self, optimistic: Array, allowed: np.ndarray, running: np.ndarray) -> np.ndarray:
         chosen = allowed & running

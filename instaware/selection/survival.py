@@ -1,5 +1,8 @@
 """The chance that a run is still going at a given cost."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from instaware.model.gaussian import Array
@@ -10,6 +13,11 @@ MEAN_OVER_LOG_MEAN = 0.251  # log10 of an exponential's mean, less the mean of i
 _TAIL = 0.01
 _NODES = np.linspace(-4.5, 4.5, 31)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+
+
+def log_expected(mean: Any, variance: Any) -> Any:
+    """log10 of the expectation of a cost whose log10 is normal."""
+    return mean + math.log(10) / 2 * variance
 
 
 def survival(cost: Array, mean: Array, variance: Array, noise: Array) -> Array:

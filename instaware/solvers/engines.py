@@ -8,14 +8,15 @@ from instaware.records import Features, Params, Run
 from instaware.solvers.cdcl import CdclSearch
 from instaware.solvers.local import LocalSearch
 from instaware.solvers.search import Problem, Search
-from instaware.space import Choice, Real, Space
+from instaware.space import Space
+from instaware.space.parameters import Choice, Real
 
 
 @dataclass(frozen=True)
 class Engine:
-    start: Callable[[Problem, Run], Search]
+    start: Callable[[Problem, Run], Search] | None  # None for an outside target
     space: Space
-    # Given a way to get the features, since most defaults need none.
+    # Those that depend on the formula, given a way to get its features.
     defaults: Callable[[Callable[[], Features]], Params] = lambda features: {}
     # Whether those were tuned on formulas like this one, more finely than the model could.
     tuned_for: Callable[[Features], bool] = lambda features: False
@@ -48,7 +49,8 @@ SAPS_TERMS_CUBIC = ((0, 0, 0), (0, 0, 1), (0, 1, 1), (1, 1, 1))
 
 FUNCTION = Choice("function", ("poly", "exp"))
 CB = Real("cb", 1.8, 6, origin=1, limits=(1, 100))
-EPS = Real("eps", 0.7, 1.2, origin=0, limits=(0.01, 100), only_if=("function", "poly"))
+EPS = Real("eps", 0.7, 1.2, origin=0, limits=(0.01, 100))
+PROBSAT_DEFAULTS: Params = {"function": "poly", "cb": 2.06, "eps": 0.9}
 
 
 def _encode_probsat(params: Params) -> list[float]:
@@ -64,8 +66,8 @@ def _probsat_defaults(features: Callable[[], Features]) -> Params:
     """Balint and Schöning's constants, which go by the longest clause."""
     longest = int(features()["length_max"])
     if longest <= 3:
-        return {"function": "poly", "cb": 2.06, "eps": 0.9}
-    return {"function": "exp", "cb": {4: 2.85, 5: 3.7, 6: 5.1}.get(longest, 5.4), "eps": 0.9}
+        return PROBSAT_DEFAULTS
+    return {"function": "exp", "cb": {4: 2.85, 5: 3.7, 6: 5.1}.get(longest, 5.4)}
 
 
 def _large_uniform_random(features: Features) -> bool:
@@ -77,8 +79,9 @@ def _large_uniform_random(features: Features) -> bool:
 ENGINES = {
     "saps": Engine(
         LocalSearch,
-        Space((ALPHA, RHO, PSMOOTH, WP), _encode_saps, SAPS_TERMS + SAPS_TERMS_CUBIC),
-        lambda features: SAPS_DEFAULTS,
+        Space(
+            (ALPHA, RHO, PSMOOTH, WP), _encode_saps, SAPS_TERMS + SAPS_TERMS_CUBIC, SAPS_DEFAULTS
+        ),
     ),
     "probsat": Engine(
         LocalSearch,
@@ -86,6 +89,8 @@ ENGINES = {
             (FUNCTION, CB, EPS),
             _encode_probsat,
             ((), (0,), (1,), (2,), (3,), (1, 1), (2, 2), (1, 1, 1)),
+            PROBSAT_DEFAULTS,
+            {"eps": lambda params: params["function"] == "poly"},
         ),
         _probsat_defaults,
         _large_uniform_random,

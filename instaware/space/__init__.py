@@ -1,84 +1,74 @@
-"""Parameter spaces: ranges, choices and conditions, and their encoding as numbers."""
+"""Parameter spaces: ranges, choices, conditions and forbidden combinations."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from random import Random
 
 from instaware.errors import InstawareError
 from instaware.records import Params
+from instaware.space.parameters import Parameter
 
-
-@dataclass(frozen=True)
-class Real:
-    """Searched between `low` and `high`, evenly in the log of the distance from `origin`.
-
-    A user may fix it anywhere within `limits`.
-    """
-
-    name: str
-    low: float
-    high: float
-    origin: float
-    limits: tuple[float, float]
-    only_if: tuple[str, str] | None = None
-
-    def coordinate(self, value: float | str) -> float:
-        """-1 at `low` and 1 at `high`."""
-        low, high, at = (abs(float(x) - self.origin) for x in (self.low, self.high, value))
-        return 2 * math.log(max(at, 1e-9) / low) / math.log(high / low) - 1
-
-    def sample(self, random: Random) -> float:
-        low, high = self.low - self.origin, self.high - self.origin
-        return round(self.origin + low * (high / low) ** random.random(), 4)
-
-    def parse(self, given: object) -> float:
-        try:
-            value = float(str(given))
-        except ValueError:
-            value = math.nan
-        low, high = self.limits
-        if not low <= value <= high:
-            raise InstawareError(
-                f"{self.name} must be a number from {low} to {high}, not {given!r}"
-            )
-        return value
-
-
-@dataclass(frozen=True)
-class Choice:
-    name: str
-    values: tuple[str, ...]
-    only_if: tuple[str, str] | None = None
-
-    def sample(self, random: Random) -> str:
-        return random.choice(self.values)
-
-    def parse(self, given: object) -> str:
-        if given not in self.values:
-            raise InstawareError(f"{self.name} must be {' or '.join(self.values)}, not {given!r}")
-        return str(given)
+TRIES = 1000  # to draw a setting that is not forbidden
 
 
 @dataclass(frozen=True)
 class Space:
     """`encode` turns a setting into coordinates near [-1, 1]. Each of `terms` names coordinates
-    whose product the model may use; the empty term is the constant."""
+    whose product the model may use; the empty term is the constant.
 
-    parameters: tuple[Real | Choice, ...] = ()
+    A parameter's condition sees the active parameters before it. `default` has them all.
+    """
+
+    parameters: tuple[Parameter, ...] = ()
     encode: Callable[[Params], list[float]] = lambda params: []
     terms: tuple[tuple[int, ...], ...] = ((),)
+    default: Params = field(default_factory=dict)
+    conditions: Mapping[str, Callable[[Params], bool]] = field(default_factory=dict)
+    forbids: Callable[[Params], bool] = lambda params: False
 
     def parse(self, given: Mapping[str, object]) -> Params:
         """Those of `given` that belong to this space, checked."""
         return {p.name: p.parse(given[p.name]) for p in self.parameters if p.name in given}
 
     def active(self, params: Params) -> Params:
-        return {
-            p.name: params[p.name]
-            for p in self.parameters
-            if not p.only_if or params[p.only_if[0]] == p.only_if[1]
-        }
+        active: Params = {}
+        for p in self.parameters:
+            if p.name not in self.conditions or self.conditions[p.name](active):
+                active[p.name] = params[p.name]
+        return active
 
-    def sample(self, random: Random, fixed: Params) -> Params:
-        return self.active({p.name: p.sample(random) for p in self.parameters} | fixed)
+    def complete(self, params: Params) -> Params:
+        """The active parameters, with defaults for those not given."""
+        return self.active(self.default | params)
+
+    def texts(self, params: Params) -> dict[str, str]:
+        return {p.name: p.text(params[p.name]) for p in self.parameters if p.name in params}
+
+    def sample(self, random: Random, fixed: Params, share: float = 1.0) -> Params:
+        """Each parameter is drawn with probability `share`, and else keeps its default."""
+        for _ in range(TRIES):
+            drawn = {p.name: p.sample(random) for p in self.parameters if random.random() < share}
+            if not self.forbids(params := self.complete(drawn | fixed)):
+                return params
+        return self.complete(fixed)
+
+    def neighbours(self, params: Params, random: Random, fixed: Params) -> Iterator[Params]:
+        """Settings that differ in one parameter, and in those that it switches on or off."""
+        for p in self.parameters:
+            if p.name in params and p.name not in fixed:
+                for value in p.alternatives(params[p.name], random):
+                    other = self.complete(params | fixed | {p.name: value})
+                    if value != params[p.name] and not self.forbids(other):
+                        yield other
+
+    def adopt(self, params: Params, former_default: Params) -> Params | None:
+        """What a setting of an earlier version of this space is called now, if it still exists.
+
+        A solver is taken to use its default for a parameter that it is not given.
+        """
+        try:
+            now = self.complete(self.parse(params))
+        except InstawareError:
+            return None
+        gone = {name: value for name, value in params.items() if name not in now}
+        return now if gone.items() <= former_default.items() and not self.forbids(now) else None

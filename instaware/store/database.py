@@ -13,7 +13,7 @@ from typing import Any
 from platformdirs import user_data_path
 
 from instaware.errors import InstawareError
-from instaware.records import Episode, Run, Setting
+from instaware.records import BUILT_IN, Episode, Run, Setting
 
 FORMAT = 1
 APPLICATION = int.from_bytes(b"inst")
@@ -32,7 +32,10 @@ SCHEMA = (
     f"PRAGMA application_id = {APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
 )
-CACHE_NAME = re.compile(r"posterior-([0-9a-f]{8})-(?:prior|blank)(?:\.npz|(-[0-9a-f]{8}\.draft))")
+# The release's stamp; then the prior's use, or a target and its space.
+CACHE_NAME = re.compile(
+    r"posterior-([0-9a-f]{8})-(?:prior|blank|[0-9a-f]{16})(?:\.npz|(-[0-9a-f]{8}\.draft))"
+)
 PAGE = 256  # episodes read at a time, so that no reader holds the lock for long
 
 
@@ -59,7 +62,8 @@ class Store:
                 values = e.instance, name, e.status, json.dumps(e.features), e.feature_version
                 database.execute(
                     "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
-                    " ON CONFLICT (key) DO NOTHING",
+                    " ON CONFLICT (key) DO UPDATE SET status = excluded.status"
+                    " WHERE status = 'UNKNOWN'",
                     (*values, e.target, e.time, e.key),
                 )
                 e.number = database.execute(
@@ -71,16 +75,27 @@ class Store:
                 ).rowcount
         return added
 
-    def episodes(self, after: int = 0, limit: int = 2**62) -> Iterator[Episode]:
-        while limit and (
-            page := self._select("number > ? ORDER BY number LIMIT ?", after, min(limit, PAGE))
-        ):
+    def episodes(
+        self, after: int = 0, limit: int = 2**62, target: str | None = None
+    ) -> Iterator[Episode]:
+        """Of one target, or of all."""
+        condition = "number > ? AND target = coalesce(?, target) ORDER BY number LIMIT ?"
+        while limit and (page := self._select(condition, after, target, min(limit, PAGE))):
             yield from page
             after, limit = page[-1].number, (limit - len(page)) * (len(page) == PAGE)
 
-    def history(self, instance: str) -> list[Episode]:
-        """The latest few meetings with an instance."""
-        return self._select("instance = ? ORDER BY number DESC LIMIT 4", instance)
+    def history(self, instance: str, target: str = BUILT_IN, most: int = 4) -> list[Episode]:
+        """The latest meetings with an instance, newest first."""
+        condition = "instance = ? AND target = ? ORDER BY number DESC LIMIT ?"
+        return self._select(condition, instance, target, most)
+
+    def before_newest(self, count: int, target: str, after: int = 0) -> int:
+        """The number after which a target has `count` episodes; `after`, if that is later."""
+        statement = "SELECT number FROM episodes WHERE number > ? AND target = ?"
+        rows = self.query(
+            f"{statement} ORDER BY number DESC LIMIT 1 OFFSET ?", after, target, count
+        )
+        return rows[0][0] if rows else after
 
     def last(self) -> int:
         return max((n or 0 for (n,) in self.query("SELECT max(number) FROM episodes")), default=0)
@@ -91,7 +106,9 @@ class Store:
 
     def summary(self) -> dict[str, Any]:
         rows = self.query(
-            "SELECT engine, count(*), sum(finished), sum(seconds) FROM runs GROUP BY 1"
+            "SELECT iif(target = ?, engine, 'target ' || target), count(*), sum(finished),"
+            " sum(seconds) FROM runs JOIN episodes ON episode = number GROUP BY 1",
+            BUILT_IN,
         )
         instances = self.query("SELECT count(DISTINCT instance) FROM episodes")
         return {

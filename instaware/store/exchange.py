@@ -109,7 +109,7 @@ def _mapping(row: dict[str, str], column: str, *kinds: Any) -> dict[str, Any]:
 
 def _episode(key: str, row: dict[str, str]) -> Episode:
     status: Any = row["status"].strip()
-    if status not in ("SAT", "UNSAT", "UNKNOWN") or not key:
+    if status not in ("SAT", "UNSAT", "SUCCESS", "UNKNOWN") or not key:
         raise ValueError(f"status cannot be {status!r}" if key else "episode is empty")
     instance, target = (from_text(row[column].strip()) for column in ("instance", "target"))
     features, version = _mapping(row, "features", int, float), _number(row, "feature_version", int)

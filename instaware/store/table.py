@@ -10,6 +10,8 @@ from xopen import xopen
 
 from instaware.errors import InstawareError
 
+MISSING = ("", "?", "na", "nan", "n/a", "null")  # cells, in lower case, that hold no value
+
 
 def as_text(cell: str) -> str:
     """Keeps a spreadsheet from running the cell as a formula."""

@@ -1,0 +1,94 @@
+"""Finds the best single setting for a set of instances. Interrupt it freely: the same command
+carries on from the stored runs, with a new budget."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+
+from instaware.cli.arguments import MODEL, Parser, add_paths, add_shared, options, paths, warn
+from instaware.cli.output import one_line, progress
+from instaware.tuning.acquisition import ACQUISITIONS
+from instaware.tuning.surrogates import SURROGATES
+from instaware.tuning.tuner import BASIC_RUNS, BUDGET, METHODS, PENALTY, Tuning, tune
+
+OWN = (
+    "method",
+    "surrogate",
+    "acquisition",
+    "basic_runs",
+    "penalty",
+    "hold_out",
+    "cancel",
+    "started",
+)
+
+
+def add_arguments(parser: Parser) -> None:
+    add_paths(parser, "*")
+    add_shared(
+        parser,
+        "budget",
+        "time",
+        *MODEL,
+        "jobs",
+        "cluster",
+        "quiet",
+        "no-holdout",
+        quiet="no progress bar",
+        engine="saps (default) or probsat",
+        budget=f"wall-clock limit for the whole command (default {BUDGET:g})",
+        time="limit for one run (default: the target's cutoff, or a thirtieth of the budget)",
+    )
+    add = parser.add_argument
+    add("--method", choices=METHODS, default="model", help="model-based (default), or ParamILS")
+    add("--surrogate", choices=SURROGATES, default="regression", help="for the model-based method")
+    add("--acquisition", choices=ACQUISITIONS, help="default: ei, and ei-per-cost for a pipeline")
+    add(
+        "--basic-runs", metavar="N", type=int, default=BASIC_RUNS, help="BasicILS's N (%(default)s)"
+    )
+    add(
+        "--penalty",
+        metavar="K",
+        type=float,
+        help=f"a time-out counts K limits (default {PENALTY:g})",
+    )
+
+
+def run(args: Namespace) -> int:
+    with progress(args) as show:
+
+        def on_progress(t: Tuning) -> None:
+            best = " ".join(f"{name}={value}" for name, value in t.params.items())
+            show(t.budget, f"{t.train_cost:.3g} s over {t.pairs} runs: {one_line(best)}")
+
+        own = {name: getattr(args, name) for name in OWN}
+        t = tune(paths(args), args.budget, on_progress=on_progress, **own, **options(args))
+    for note in t.notes:
+        warn(one_line(note))
+    print(json.dumps(asdict(t)) if args.json else "\n".join(_lines(t)))
+    return 0
+
+
+def _lines(t: Tuning) -> list[str]:
+    resumed = f", after {t.resumed_runs} stored ones" * bool(t.resumed_runs)
+    lines = [
+        f"{t.runs} runs{resumed}; {t.settings} settings tried",
+        f"training cost  {t.train_cost:.3g} s, the mean of {t.pairs} runs"
+        f" (a time-out at {t.cutoff:.3g} s counts {t.penalty:g} times that)",
+    ]
+    if c := t.held_out:
+        doubt = "too few runs for an interval"
+        if c.interval:
+            doubt = "95%: {:.3g} to {:.3g}".format(*c.interval)
+            doubt += ", so it may be chance" * (c.interval[0] <= 1 < c.gain)
+        least = "at least " * (c.default_timeouts > 0 == c.timeouts)
+        lines.append(
+            f"held-out gain  {least}{c.gain:.3g}x ({doubt}): {c.cost:.3g} s against the default's"
+            f" {c.default_cost:.3g} s, over {c.pairs} runs on {c.instances} instances"
+        )
+    elif t.beats_default:
+        lines.append("held-out gain  not measured")
+    if t.per_instance_gain is not None:
+        worth = f"{t.per_instance_gain:.2f}x more" if t.per_instance_gain >= 1.05 else "nothing"
+        lines.append(f"per instance   choosing for each would add {worth}, by the model's estimate")
+    return [*lines, "best setting:" if t.beats_default else "nothing beat the default:", t.flags]

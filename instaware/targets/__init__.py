@@ -1,0 +1,1 @@
+"""Other people's solvers: describing one, running it under guard, and reading its reply."""

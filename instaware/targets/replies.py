@@ -1,0 +1,124 @@
+"""What a target said, in each of the forms that it may take."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from instaware.errors import TargetError
+from instaware.records import Status
+from instaware.targets.keeper import Ending
+
+RESULT = re.compile(
+    rb"(?im)^\W*(?:final )?result (?:for paramils|for smac|of (?:this )?algorithm run)\s*:(.*)"
+)
+STATUSES: dict[str, Status] = {
+    **dict.fromkeys(("SAT", "SATISFIABLE"), "SAT"),
+    **dict.fromkeys(("UNSAT", "UNSATISFIABLE"), "UNSAT"),
+    **dict.fromkeys(("TIMEOUT", "UNKNOWN", "INDET", "INDETERMINATE"), "UNKNOWN"),
+    "SUCCESS": "SUCCESS",
+}
+
+
+class Unsound(Exception):
+    """The run failed; the message says how."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: Status
+    runtime: float | None = None  # if it timed itself
+    model: list[int] | None = None
+
+
+def from_sat_solver(ending: Ending, output: str) -> Reply:
+    """The SAT Competition's form, or MiniSat's result file as `{output}`."""
+    text, exit_status = ending.stdout, ending.status or 0
+    if os.path.isfile(output) and (result := Path(output).read_bytes().split(maxsplit=1)):
+        text = b"s " + b"\nv ".join(part.replace(b"\n", b" ") for part in result)
+    said = {_status(word.decode(errors="replace")) for word in re.findall(rb"(?m)^s\s+(\S+)", text)}
+    by_exit: dict[int, Status] = {10: "SAT", 20: "UNSAT"}
+    said |= {by_exit[exit_status]} if exit_status in by_exit else set()
+    if exit_status not in (0, *by_exit) and said != {"UNKNOWN"}:
+        raise Unsound(_ended(exit_status))
+    if len(said) != 1:
+        raise Unsound("it gave answers that disagree" if said else "it printed no `s` line")
+    return Reply(said.pop(), model=_model(text))
+
+
+def from_wrapper(ending: Ending, output: str) -> Reply:
+    text, exit_status = ending.stdout, ending.status
+    if not (lines := RESULT.findall(text)):
+        raise Unsound(_ended(exit_status) if exit_status else "it printed no `Result for` line")
+    line = lines[-1].decode(errors="replace").strip()
+    if line.startswith("{"):  # AClib's newer wrappers
+        return _reported(_json(line), _model(text))
+    fields = (line + ",").split(",")
+    return _reported({"status": fields[0], "runtime": fields[1]}, _model(text))
+
+
+def from_exit_status(ending: Ending, output: str) -> Reply:
+    if ending.status:
+        raise Unsound(_ended(ending.status))
+    return Reply("SUCCESS")
+
+
+def from_function(ending: Ending, output: str) -> Reply:
+    from_exit_status(ending, output)
+    returned = _json(ending.returned)
+    if returned is None or isinstance(returned, bool):
+        return Reply("UNKNOWN" if returned is False else "SUCCESS")
+    if isinstance(returned, dict):
+        return _reported(returned, returned.get("model"))
+    return _reported({"status": returned} if isinstance(returned, str) else {"runtime": returned})
+
+
+READERS: dict[str, Callable[[Ending, str], Reply]] = {
+    "sat": from_sat_solver,
+    "wrapper": from_wrapper,
+    "exit": from_exit_status,
+}
+
+
+def _reported(fields: Any, model: Any = None) -> Reply:
+    status, runtime = _status(str(fields.get("status", "SUCCESS"))), fields.get("runtime")
+    try:
+        if runtime is not None and not 0 <= (runtime := float(runtime)) < math.inf:
+            raise ValueError
+    except (ValueError, TypeError):
+        raise Unsound(f"it reported a runtime of {str(runtime).strip()!r}") from None
+    if model is not None and not (isinstance(model, list) and {*map(type, model)} <= {int}):
+        raise Unsound("its model is not a list of literals")
+    return Reply(status, runtime, model)
+
+
+def _status(word: str) -> Status:
+    if (word := word.strip().upper()) == "ABORT":
+        raise TargetError("it reported ABORT")
+    if word not in STATUSES:
+        raise Unsound(f"it reported {word[:40] or 'no status'}")
+    return STATUSES[word]
+
+
+def _model(text: bytes) -> list[int] | None:
+    if not (lines := re.findall(rb"(?m)^v\s(.*)", text)):
+        return None
+    try:
+        return list(filter(None, map(int, b" ".join(lines).split())))
+    except ValueError:
+        raise Unsound("its `v` lines hold more than literals") from None
+
+
+def _json(text: bytes | str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise Unsound("its result cannot be read") from None
+
+
+def _ended(status: int) -> str:
+    return f"it was ended by signal {-status}" if status < 0 else f"it ended with status {status}"

@@ -1,0 +1,171 @@
+"""One run of a target: its stages in turn, each from the cache if it can be."""
+
+import contextlib
+import os
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from instaware.deadline import Deadline
+from instaware.errors import InstawareError, TargetError
+from instaware.records import Features, Outcome, Params
+from instaware.targets import features, replies
+from instaware.targets.actions import Action, Call, Command
+from instaware.targets.keeper import Ending, scratch_name
+from instaware.targets.replies import Reply, Unsound
+from instaware.targets.target import Target
+
+WRAPPER_GRACE = 2.0  # seconds past its cutoff, for one that times the solver itself
+NO_CUTOFF = 10**7  # seconds
+KEPT_OUTPUT = 2**20  # bytes
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An instance as a target sees it. `key` names its content."""
+
+    path: str
+    key: str
+    info: str = "0"
+
+
+class _Cache:
+    """The stages' output files with what they cost, least recently used first."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.entries: OrderedDict[object, tuple[str, float, int]] = OrderedDict()
+        self.size = 0
+
+    def fetch(self, key: object, to: str) -> float | None:
+        with self.lock:
+            if key not in self.entries:
+                return None
+            self.entries.move_to_end(key)
+            os.link(self.entries[key][0], to)  # so that dropping it cannot upset a run
+            return self.entries[key][1]
+
+    def keep(self, key: object, file: str, cost: float, most_bytes: float) -> None:
+        with self.lock:
+            if key not in self.entries:
+                os.link(file, kept := scratch_name())
+                self.entries[key] = kept, cost, os.path.getsize(file)
+                self.size += self.entries[key][2]
+        self.shrink(most_bytes)
+
+    def shrink(self, most_bytes: float) -> None:
+        with self.lock:
+            while self.entries and self.size > most_bytes:
+                file, _, size = self.entries.popitem(last=False)[1]
+                self.size -= size
+                Path(file).unlink(missing_ok=True)
+
+
+_caches = defaultdict[str, _Cache](_Cache)
+
+
+def forget_stages(target: Target) -> None:
+    """Their programs may change before the next command."""
+    _caches[target.name].shrink(-1)
+
+
+def run_target(
+    target: Target, subject: Subject, params: Params, seed: int, cap: float, deadline: Deadline
+) -> Outcome:
+    """The cost includes what cached stages once took: a setting is no better for being cached."""
+    seconds, costs, files, key = 0.0, list[float](), [subject.path], [subject.key]
+    cache = _caches[target.name]
+    try:
+        for number, (step, names) in enumerate(target.stages):
+            own = {name: params[name] for name in names if name in params}
+            last, left = number == len(target.before), cap - sum(costs)
+            if left <= 0:
+                return Outcome("UNKNOWN", cap, seconds, stages=(*costs, 0))
+            use = _call(target, subject, own, seed if last else 1, left, files[-1])
+            key.append(repr(own))
+            files.append(use.values["output"])
+            if not last and (cost := cache.fetch(tuple(key), files[-1])) is not None:
+                costs.append(cost)
+                continue
+            outcome = _stage(target, step, use, deadline, last)
+            seconds += outcome.seconds
+            if last or outcome.status != "SUCCESS":
+                break
+            costs.append(outcome.cost)
+            cache.keep(tuple(key), files[-1], outcome.cost, target.cache * 2**20)
+    finally:
+        for file in files[1:]:
+            with contextlib.suppress(OSError):
+                os.unlink(file)
+    stages = (*costs, outcome.cost)
+    return replace(outcome, cost=sum(stages), seconds=seconds, stages=stages)
+
+
+def extract(target: Target, subject: Subject, name: str, deadline: Deadline) -> Features:
+    assert target.extractor
+    use = _call(target, subject, None, 0, NO_CUTOFF, subject.path)
+    ending = target.extractor.run(use, deadline)
+    deadline.check()
+    try:
+        if ending.fault:
+            raise Unsound(ending.fault)
+        replies.from_exit_status(ending, "")
+        return features.printed((ending.returned or ending.stdout).decode())
+    except (Unsound, ValueError) as fault:
+        cause = _account(fault, ending, target.extractor.shown(use))
+        raise InstawareError(f"{name}: no features: {cause}") from None
+
+
+def _call(
+    target: Target, subject: Subject, params: Params | None, seed: int, cap: float, source: str
+) -> Call:
+    cap = min(cap, NO_CUTOFF)
+    cutoff = float(f"{max(cap, 1e-4):.4g}")
+    values = {
+        "instance": source,
+        "original": subject.path,
+        "output": scratch_name(),
+        "seed": seed,
+        "cutoff": cutoff if cutoff % 1 else int(cutoff),
+        "steps": target.steps,
+        "info": subject.info,
+    }
+    memory = target.memory and target.memory * 2**20
+    return Call(values, params, target.space.texts(params or {}), target.folder, cap, memory)
+
+
+def _stage(target: Target, step: Action, use: Call, deadline: Deadline, last: bool) -> Outcome:
+    read: Callable[[Ending, str], Reply] = replies.from_function
+    if isinstance(step, Command):
+        read = replies.READERS[target.reply if last else "exit"]
+    grace = WRAPPER_GRACE if read is replies.from_wrapper else 0
+    ending = step.run(replace(use, seconds=use.seconds + grace), deadline)
+    seconds, output = ending.seconds, use.values["output"]
+    try:
+        if ending.fault:
+            raise Unsound(ending.fault)
+        if ending.status is None:
+            return Outcome("UNKNOWN", min(seconds, use.seconds), seconds)
+        reply = read(ending, output)
+        if not last and reply.status == "SUCCESS" and not os.path.isfile(output):
+            raise Unsound("it wrote no output for the next stage")
+    except Unsound as fault:
+        return Outcome(
+            "UNKNOWN", seconds, seconds, failure=_account(fault, ending, step.shown(use))
+        )
+    except TargetError as error:
+        raise TargetError(
+            f"the target stopped everything: {_account(error, ending, step.shown(use))}"
+        ) from None
+    cost = seconds if reply.runtime is None else reply.runtime
+    if reply.status == "UNKNOWN":  # one that gives up at once is not quick
+        return Outcome("UNKNOWN", max(cost, use.seconds), seconds)
+    said = ending.stdout[-KEPT_OUTPUT:].decode(errors="replace")
+    return Outcome(reply.status, cost, seconds, reply.model, output=said, command=step.shown(use))
+
+
+def _account(cause: Exception, ending: Ending, command: str) -> str:
+    said = " | ".join(ending.last_words())
+    return f"{cause}{f' (it said: {said})' * bool(said)}; the command was: {command}"

@@ -1,0 +1,16 @@
+"""Small text files that users write by hand."""
+
+import os
+from pathlib import Path
+
+from instaware.errors import InstawareError
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape")
+    except OSError as error:
+        raise InstawareError(f"{path}: {error.strerror}") from None
+    if "\0" in text:
+        raise InstawareError(f"{path}: not UTF-8 text; save it as UTF-8")
+    return text

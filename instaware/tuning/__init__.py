@@ -1,0 +1,1 @@
+"""The best single setting for a set of instances: proposers over one racing core."""
