@@ -17,7 +17,8 @@ import signal
 import sys
 import tempfile
 import traceback
-from functools import cache
+from collections.abc import Hashable
+from functools import cache, lru_cache
 from multiprocessing.connection import Connection
 from time import perf_counter
 from typing import Any, NoReturn
@@ -41,11 +42,17 @@ def function_of(code: bytes | tuple[str, str, float]) -> Any:
     return runpy.run_path(path, run_name="instaware_target")[name]
 
 
+@lru_cache(16)
+def keywords_of(function: Any) -> set[str] | None:
+    """None if it takes any."""
+    asked = inspect.signature(function).parameters
+    return None if any(p.kind == p.VAR_KEYWORD for p in asked.values()) else set(asked)
+
+
 def call(function: Any, arguments: list[Any], offered: dict[str, Any]) -> Any:
     """Of `offered`, a function gets what it asks for."""
-    asked = inspect.signature(function).parameters
-    everything = any(p.kind == p.VAR_KEYWORD for p in asked.values())
-    return function(*arguments, **{k: v for k, v in offered.items() if everything or k in asked})
+    asked = (keywords_of if isinstance(function, Hashable) else keywords_of.__wrapped__)(function)
+    return function(*arguments, **{k: v for k, v in offered.items() if asked is None or k in asked})
 
 
 def as_json(returned: Any) -> bytes:

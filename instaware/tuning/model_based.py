@@ -18,7 +18,7 @@ from instaware.tuning.surrogates import SURROGATES, Data, Predictor, regress
 
 FIRST_RANDOM = 8  # settings, before there is anything to fit
 RANDOM_EVERY = 4  # so that a wrong model cannot hide a region for ever
-THINKING = 0.04  # of the time, at most, goes to fitting and proposing
+THINKING = 0.025  # of the time, at most, goes to fitting and proposing
 BATCH = 6  # settings from one fit, while there is no time for another
 MOST_RUNS = 200  # of one setting in a fit; more would only slow it
 

@@ -53,7 +53,9 @@ def regress(data: Data, layout: Layout) -> Fit:
     seen = Observations(data.terms[data.setting], data.value, data.exact, data.value)
     for _ in range(3):
         values = data.value - hardness[data.instance]
-        seen = replace(seen, value=values, noise=np.full(len(values), noise))
+        # The objective is a mean, which the hard instances decide.
+        weight = 10 ** (hardness.clip(-2, 2) / 2)[data.instance]
+        seen = replace(seen, value=values, noise=noise * weight.mean() / weight)
         belief = prior.given(fit_sites(prior, seen, sweeps=4).evidence())
         mean, variance = (part[data.setting] for part in belief.along(data.terms))
         spread = np.sqrt(noise + variance)
