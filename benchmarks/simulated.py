@@ -85,7 +85,7 @@ def regret(landscape, seed, settings):
     space = from_configspace(read_pcs(text, "space"))
     race = Race(run, space, Setting("target", space.default), {}, INSTANCES, CUTOFF, 10, clock)
     with contextlib.suppress(Expired):
-        race.open(random)
+        race.open(random, race.incumbent)
         proposer(race, seed, **settings)(random)
     return {"regret": 10 ** excess(race.incumbent.params)}
 

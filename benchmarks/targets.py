@@ -78,7 +78,7 @@ def cadical(args):
 
 
 def highs(args):
-    trained(args, "highs", programs, 10)
+    trained(args, "highs", programs, 5)
 
 
 def sleeper(folder, seconds, parameters):

@@ -32,7 +32,7 @@ from instaware.selection.layout import Layout
 from instaware.store.database import Store
 from instaware.tuning.acquisition import Prices, expected_improvement
 from instaware.tuning.race import Race, Timing
-from instaware.tuning.surrogates import Data, regress
+from instaware.tuning.surrogates import Data, ignorance, regress
 from instaware.tuning.tuner import proposer
 
 SPACE = Target(
@@ -77,7 +77,7 @@ def simulated(budget, calls=None):
 def test_every_variant_comes_near_the_optimum(variant):
     race, random = simulated(30, calls := []), Random(0)
     with contextlib.suppress(Expired):
-        race.open(random)
+        race.open(random, race.incumbent)
         proposer(race, 0, **variant)(random)
     assert excess(race.incumbent.params) < 0.25 < 1.5 < excess(SPACE.complete({}))
     assert all(0 < cap <= 5 for *_, cap in calls)
@@ -93,6 +93,17 @@ def test_a_poor_challenger_is_capped_and_a_good_one_takes_over_on_the_same_pairs
     assert not race.challenge(poor, random) and race.incumbent == good
     _, pair, cap = calls[-1]
     assert len(race.results[poor]) == 1 and cap < 2 * race.known(good, pair)
+
+
+def test_a_slow_incumbent_leaves_time_for_others():
+    race, random = simulated(30), Random(0)
+    race.extend(force=True)
+    with contextlib.suppress(Expired):
+        while True:
+            race.step()
+            race.extend()
+            race.cost(race.sample(random), 0, 0.02)
+    assert sum(timing.cost for timing in race.results[race.incumbent].values()) < 15
 
 
 def test_a_time_out_counts_the_penalty():
@@ -112,7 +123,7 @@ def test_capped_runs_are_lower_bounds():
     terms = layout.terms(Setting("t", {"x": 0.1, "mode": mode}) for mode in "ac")
     costs = 10 ** random.normal([[0], [0.5]], 0.4, (2, 400))
     runs = [(s, n % 4, min(c, 2), c < 2) for s in (0, 1) for n, c in enumerate(costs[s])]
-    means = terms @ regress(Data.of(terms, runs), layout).belief.mean
+    means = terms @ regress(Data.of(terms, runs), ignorance(layout)).belief.mean
     assert means[1] - means[0] == pytest.approx(0.5, abs=0.1)  # taken as finished, it is 0.3
 
 

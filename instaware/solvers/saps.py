@@ -180,6 +180,8 @@ class Saps(Walk):
         while True:
             kept: cython.int = 0
             lowest: cython.double = 0
+            second: cython.double = 0
+            best: cython.int = 0
             self.work += 4 * self.candidate_count
             for at in range(self.candidate_count):
                 variable = self.candidates[at]
@@ -188,12 +190,14 @@ class Saps(Walk):
                 self.listed[variable] = stays
                 self.candidates[kept], self.scanned[kept] = variable, score
                 kept += stays
+                best = variable if score < lowest else best
+                second = min(second, max(lowest, score))
                 lowest = min(lowest, score)
             self.candidate_count = kept
             if not kept and not self.pooling and self.bar == IMPROVING * self.unit:
                 return 0
-            if kept == 1 and not self.pooling:
-                return self.candidates[0]
+            if 0 < kept <= 64 and not self.pooling and second > lowest + TIE * self.unit:
+                return best
             tied: cython.int = 0
             for at in range(kept):
                 self.picked[tied] = self.candidates[at]

@@ -10,7 +10,7 @@ from instaware.model.gaussian import Array, normal_cdf
 from instaware.records import Params
 from instaware.selection.layout import Layout
 from instaware.tuning.race import Race
-from instaware.tuning.surrogates import Data, regress
+from instaware.tuning.surrogates import Data, ignorance, regress
 
 LEAST_GAIN = 0.02  # in log10, that counts as an improvement
 BOLDNESS = 1.5  # standard deviations, for the confidence bound
@@ -61,7 +61,9 @@ class Prices:
                         if whole and stage < len(stages) - 1:
                             self._cached[self._key(stage, setting.params)].add(rows[-1][1])
             self._weights.append(
-                regress(Data.of(terms, rows), layout).belief.mean if rows else layout.guess
+                regress(Data.of(terms, rows), ignorance(layout)).belief.mean
+                if rows
+                else layout.guess
             )
 
     def __call__(self, candidates: list[Params], terms: Array) -> Array:

@@ -7,14 +7,14 @@ from time import perf_counter
 
 import numpy as np
 
-from instaware.model.gaussian import Array
+from instaware.model.gaussian import Array, Belief
 from instaware.records import Params, Setting
 from instaware.selection.climb import climb
 from instaware.selection.layout import Layout
 from instaware.selection.menu import Menu, sampled_settings
 from instaware.tuning.acquisition import ACQUISITIONS, Prices
 from instaware.tuning.race import Race
-from instaware.tuning.surrogates import SURROGATES, Data, Predictor, regress
+from instaware.tuning.surrogates import SURROGATES, Data, Predictor, ignorance, regress
 
 FIRST_RANDOM = 8  # settings, before there is anything to fit
 RANDOM_EVERY = 4  # so that a wrong model cannot hide a region for ever
@@ -24,7 +24,8 @@ MOST_RUNS = 200  # of one setting in a fit; more would only slow it
 
 
 class ModelBased:
-    """One proposer for all threads. `stages` has each stage's parameters."""
+    """One proposer for all threads. `stages` has each stage's parameters; `known`, what was believed of
+    these instances beforehand."""
 
     def __init__(
         self,
@@ -33,11 +34,14 @@ class ModelBased:
         acquisition: str,
         seed: int,
         stages: Sequence[Sequence[str]] = ((),),
+        known: tuple[Layout, Belief] | None = None,
     ) -> None:
         engine = race.incumbent.engine
         self.race, self.surrogate, self.acquisition = race, surrogate, acquisition
-        self.stages, self.layout = stages, Layout({engine: race.space}, {engine})
+        self.stages, layout = stages, Layout({engine: race.space}, {engine})
+        self.layout, self.prior = known or (layout, ignorance(layout))
         self.menu = Menu(self.layout, sampled_settings(self.layout, {engine: race.fixed}, seed))
+        self._informed = bool(known)
         self._lock = threading.Lock()
         self._waiting: list[Setting] = []
         self._proposed = self._fits = 0
@@ -54,7 +58,7 @@ class ModelBased:
     def _next(self, random: Random) -> Setting:
         race = self.race
         self._proposed += 1
-        early = max(len(race.results), self._proposed) < FIRST_RANDOM
+        early = not self._informed and max(len(race.results), self._proposed) < FIRST_RANDOM
         if early or not self._proposed % RANDOM_EVERY:
             return race.sample(random)
         if self._thought <= THINKING * (race.budget - race.deadline.left()):
@@ -76,7 +80,7 @@ class ModelBased:
                 for pair, t in list(race.results[setting].items())[:MOST_RUNS]
             ]
         data = Data.of(self.layout.terms(settings), rows)
-        return SURROGATES[self.surrogate](data, regress(data, self.layout), seed)
+        return SURROGATES[self.surrogate](data, regress(data, self.prior), seed)
 
     def _favourites(self, random: Random) -> list[Setting]:
         race, predict = self.race, self._fit(random.getrandbits(31))

@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, count, takewhile
 from random import Random
 
 from instaware.deadline import Deadline, Expired
@@ -16,8 +16,8 @@ from instaware.space import Space
 SHORTEST_CAP = 0.001
 # A challenger may trail by this many of the standard deviations that exponential runs would have.
 MARGIN = 0.7
-INCUMBENT_SHARE = 0.25  # of the time, for its further runs
-OPENING_SHARE, OPENING_SETTINGS = 0.1, 5  # of the budget; and under each cap
+INCUMBENT_SHARE = 0.1  # of the time, for its further runs
+OPENING_SHARE, OPENING_SAMPLES = 0.1, 4  # of the budget; and under each cap
 MOST_PAIRS = 2000
 MOST_IDLE = 2000  # steps in a row that needed no run, which shows the space to be used up
 
@@ -121,7 +121,7 @@ class Race:
                 squares += min(theirs[pair], self.cutoff) ** 2
                 slack = margin * math.sqrt(squares * (1 - done / len(theirs)))
                 lead += theirs[pair] - self.cost(setting, pair, theirs[pair] + lead + slack)
-                if lead < -slack:
+                if lead < -slack or (lead <= 0 and theirs[pair] >= self.cutoff):
                     return False
             with self.lock:
                 if (incumbent, len(theirs)) == (self.incumbent, self.length):  # else it moved on
@@ -129,20 +129,17 @@ class Race:
                     return lead > 0
 
     def _order(self, costs: list[float], random: Random) -> Iterator[int]:
-        """From a random pair on. Time-outs come last, if they are few: they are dear."""
-        start, few = (
-            random.randrange(len(costs)),
-            2 * costs.count(self.penalty * self.cutoff) < len(costs),
-        )
+        """From a random pair on. Time-outs come last: they are dear, and tell little."""
+        start = random.randrange(len(costs))
         for late in (False, True):
             for pair in chain(range(start, len(costs)), range(start)):
-                if late == (few and costs[pair] >= self.cutoff):
+                if late == (costs[pair] >= self.cutoff):
                     yield pair
 
     def extend(self, force: bool = False) -> None:
         """Gives the incumbent another pair, if that is within its share of the time."""
         left = self.deadline.left()
-        due = force or self._idle or self._extending <= INCUMBENT_SHARE * (self.budget - left)
+        due = force or self._idle > 1 or self._extending <= INCUMBENT_SHARE * (self.budget - left)
         incumbent, pair = self.incumbent, self.length
         if due and pair < self.most_pairs and (force or (incumbent, pair) not in self._claimed):
             self.cost(incumbent, pair)
@@ -150,26 +147,28 @@ class Race:
                 self._extending += left - self.deadline.left()
                 self.length += (incumbent, pair) == (self.incumbent, self.length)
 
-    def open(self, random: Random) -> None:
-        """Finds a first incumbent under caps that grow. A default can be a hundred times too
-        slow, and every challenger would be allowed as long."""
-        default, cap = self.incumbent, max(self.cutoff / 500, 0.01)
-        until = self.deadline.left() - OPENING_SHARE * self.budget
-        while not self.length and cap < self.cutoff:
-            others = [self.sample(random) for _ in range(OPENING_SETTINGS)]
-            for setting in (default, *others):
-                if self.deadline.left() - cap < until:
-                    break
-                if 0 < self.cost(setting, 0, cap) < math.inf:
-                    with self.lock:
-                        self.incumbent, self.length = (
-                            (self.incumbent, self.length) if self.length else (setting, 1)
-                        )
-                    break
-            cap *= 2.5
+    def open(self, random: Random, guess: Setting) -> None:
+        """Finds a first incumbent under caps that grow, each on another instance. A default can
+        be a hundred times too slow, and every challenger would be allowed as long."""
+        default, until = self.incumbent, self.deadline.left() - OPENING_SHARE * self.budget
+        caps = (max(self.cutoff / 500, 0.01) * 2.5**n for n in count())
+        tries = (
+            (setting, level % self.instances, cap)
+            for level, cap in enumerate(takewhile(lambda cap: cap < self.cutoff, caps))
+            for setting in (default, guess, *(self.sample(random) for _ in range(OPENING_SAMPLES)))
+        )
+        for setting, pair, cap in tries:
+            if self.length or self.deadline.left() - cap < until:
+                break
+            if 0 < self.cost(setting, pair, cap) < math.inf:
+                guess = setting
+                break
+        with self.lock:
+            self.incumbent = self.incumbent if self.length else guess
         while not self.mean():
             self.step()
             self.extend(force=True)
+        self.challenge(default, random)
 
     def sample(self, random: Random) -> Setting:
         """Half the time near the default, since in a large space most settings are poor."""

@@ -44,9 +44,12 @@ class Fit:
     noise: float
 
 
-def regress(data: Data, layout: Layout) -> Fit:
+def ignorance(layout: Layout) -> Belief:
+    return Belief(layout.guess, np.diag(TERM_SD[layout.degrees.clip(max=3)] ** 2))
+
+
+def regress(data: Data, prior: Belief) -> Fit:
     """Takes turns between the weights, and each instance's hardness and the noise."""
-    prior = Belief(layout.guess, np.diag(TERM_SD[layout.degrees.clip(max=3)] ** 2))
     counts, noise = np.bincount(data.instance), RUN_SD**2
     # A start from the capped values themselves, which mostly follow the incumbent's.
     hardness = np.bincount(data.instance, data.value - data.value.mean()) / (counts + 1)

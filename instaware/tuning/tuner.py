@@ -9,14 +9,18 @@ from random import Random
 from time import monotonic
 from typing import Any
 
+import numpy as np
+
 from instaware.deadline import Deadline, Expired
 from instaware.errors import InstawareError
 from instaware.inputs import Source
 from instaware.learner import Learner
 from instaware.meeting import seed_of
+from instaware.model.gaussian import Belief
 from instaware.options import Options
 from instaware.records import Params, Setting
 from instaware.schedule import has_choice
+from instaware.selection.layout import Layout
 from instaware.touring import Tour, hold_out_of, pool_of
 from instaware.tuning.acquisition import ACQUISITIONS
 from instaware.tuning.field import Field
@@ -32,6 +36,7 @@ BUDGET, PENALTY, BASIC_RUNS = 60.0, 10.0, 100
 CUTOFF_SHARE = 1 / 30  # of the budget, unless something else says how long a run may take
 HELD_OUT, MOST_HELD_OUT = 0.25, 100  # instances
 CHECKING = 0.15  # of the budget, for the comparison on those
+FORESEEN = 5  # instances
 WRAPPING_UP = 0.1, 1.0  # of the budget, and seconds at most, for learning from the runs
 
 
@@ -68,14 +73,15 @@ def proposer(
     acquisition: str | None = None,
     basic_runs: int = BASIC_RUNS,
     stages: Any = ((),),
+    known: tuple[Layout, Belief] | None = None,
 ) -> Callable[[Random], None]:
     """A search of the race that goes on until `Expired`. Each thread calls it once."""
     acquisition = acquisition or ("ei-per-cost" if len(stages) > 1 else "ei")
-    for name, known in ((method, METHODS), (surrogate, SURROGATES), (acquisition, ACQUISITIONS)):
-        if name not in known:
-            raise InstawareError(f"{name!r} is not one of {', '.join(known)}")
+    for name, names in ((method, METHODS), (surrogate, SURROGATES), (acquisition, ACQUISITIONS)):
+        if name not in names:
+            raise InstawareError(f"{name!r} is not one of {', '.join(names)}")
     if method == "model":
-        return ModelBased(race, surrogate, acquisition, seed, stages)
+        return ModelBased(race, surrogate, acquisition, seed, stages, known)
     if basic_runs < 1:
         raise InstawareError("basic-runs must be at least 1")
     return ParamILS(race, basic_runs if method == "basic" else None)
@@ -128,8 +134,9 @@ def tune(
         race, default = _race(train, result)
         race.on_step = lambda: on_progress(_so_far(result, race, train, monotonic() - start))
         stages = [names for _, names in target.stages] if target else [()]
-        search = proposer(race, options.seed, method, surrogate, acquisition, basic_runs, stages)
-        _search(race, train, search)
+        known, guess = _foreknowledge(train, default)
+        variant = method, surrogate, acquisition, basic_runs
+        _search(race, train, guess, proposer(race, options.seed, *variant, stages, known))
         if not race.length:
             raise InstawareError(
                 next(iter(result.notes[::-1]), "the budget ended before the first run")
@@ -176,17 +183,33 @@ def _race(train: Field, result: Tuning) -> tuple[Race, Setting]:
     return race, default
 
 
-def _search(race: Race, train: Field, search: Callable[[Random], None]) -> None:
+def _foreknowledge(train: Field, default: Setting) -> tuple[tuple[Layout, Belief] | None, Setting]:
+    """What the per-instance model believes of the first few instances, and its best setting.
+
+    It is loaded before any run, since it must not learn half an episode.
+    """
+    learner, beliefs = train.learner, []
+    with contextlib.suppress(Expired):
+        for number in range(min(FORESEEN, len(train.sources)) * bool(learner.knowledge().runs)):
+            if visit := train.visit(number):
+                beliefs.append((forecast := learner.forecast(visit)).belief)
+    if not beliefs:
+        return None, default
+    mean, covariance = (
+        np.mean([getattr(b, name) for b in beliefs], 0) for name in ("mean", "covariance")
+    )
+    return (learner.layout, Belief(mean, covariance)), forecast.revised(
+        Belief(mean, covariance)
+    ).best()
+
+
+def _search(race: Race, train: Field, guess: Setting, search: Callable[[Random], None]) -> None:
     learner, workers = train.learner, train.tour.workers
 
     def lane(number: int) -> None:
         random = Random(seed_of(learner.options.seed, number, len(race.results)))
         try:
-            race.open(random)
-            # What the per-instance model already believes is a good first guess.
-            visit = train.visit(number % race.instances)
-            if visit and knows:
-                race.challenge(learner.forecast(visit).best(), random)
+            race.open(random, guess)
             search(random)
         except Expired:
             pass
@@ -194,7 +217,6 @@ def _search(race: Race, train: Field, search: Callable[[Random], None]) -> None:
             race.deadline.stop()
             raise
 
-    knows = learner.knowledge().runs  # loaded now, since it must not see half an episode
     try:
         workers.each(lane, range(workers.slots))
     finally:
