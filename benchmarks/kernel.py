@@ -1,16 +1,33 @@
-"""SAPS steps a second against UBCSAT's, on the same unit-propagated formulas."""
+"""Steps a second on the same unit-propagated formulas: SAPS against UBCSAT's, on lists/kernel.txt
+and on generated shapes, and probSAT against the original."""
 
 import re
 import subprocess
 import time
+from functools import partial
 
 from common import geometric_mean, listed, options
+from generators import generate, ksat, write
 
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
+from instaware.solvers.engines import ENGINES
 from instaware.solvers.engines import SAPS_DEFAULTS as DEFAULTS
+from instaware.solvers.probsat import ProbSat
 from instaware.solvers.saps import Saps
+
+# Long clauses, many occurrences of a variable, many unsatisfied clauses, and structure.
+SHAPES = [
+    "7sat",
+    "power-law",
+    "3sat-huge",
+    "dense-colouring",
+    "binary-csp",
+    "hamiltonian",
+    "clique",
+]
+SHAPES += ["exact-cover", "pigeons", "waerden", "xor-unsat", "factoring", "miter"]
 
 
 def our_rate(index, runs, cutoff):
@@ -37,12 +54,10 @@ def propagated(path, out):
     return Occurrences(formula), copy
 
 
-def main():
-    args = options(__doc__, "ubcsat").parse_args()
-    cutoff, seconds = 200_000, 0.3 if args.quick else 1.0
-    ratios = []
+def saps(args, paths):
+    cutoff, seconds, ratios = 200_000, 0.2 if args.quick else 0.6, []
     print("| Instance | Ours, steps/s | UBCSAT | Ratio | Work/ns |\n|---|---|---|---|---|")
-    for path in listed(args.corpus, "kernel.txt"):
+    for path in paths:
         index, copy = propagated(path, args.out)
         start = time.perf_counter()
         our_rate(index, 2, cutoff)
@@ -55,8 +70,44 @@ def main():
         ratios.append(ours / theirs)
         row = f"{ours:,.0f} | {theirs:,.0f} | {ratios[-1]:.2f} | {work / 1e9:.2f}"
         print(f"| {path.parent.name}/{path.name[:24]} | {row} |", flush=True)
-    print(f"\ngeometric mean {geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x")
+    print(f"\ngeometric mean {geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x\n")
+
+
+def corpus(args):
+    saps(args, listed(args.corpus, "kernel.txt"))
+
+
+def shapes(args):
+    saps(args, generate(args.out / "generated", SHAPES, 1, seed=8))
+
+
+def probsat(args):
+    """Each with its published constants, on formulas too tight for either to solve."""
+    for k, variables, ratio, flips in (
+        (3, 5000, 4.3, 10**7),
+        (5, 500, 21.2, 4 * 10**6),
+        (7, 120, 89, 10**6),
+    ):
+        path = write(
+            args.out / "generated" / f"{k}-sat.cnf",
+            partial(ksat, k=k, n=variables, ratio=ratio),
+            "flips",
+        )
+        index, copy = propagated(path, args.out)
+        engine = ENGINES["probsat"]
+        params = engine.space.complete(engine.defaults(partial(dict, length_max=k)))
+        start, walk = time.perf_counter(), ProbSat(index, 1, **params)
+        walk.run(2**62, flips)
+        ours = walk.steps / (time.perf_counter() - start)
+        command = [args.probsat, "--runs", 1, "--maxflips", flips, copy, 1]
+        output = subprocess.run(list(map(str, command)), capture_output=True, text=True).stdout
+        theirs = float(re.search(r"flips/sec\s*: (\S+)", output)[1])
+        print(f"{k}-SAT: ours {ours:,.0f} flips/s, probSAT {theirs:,.0f}: {ours / theirs:.2f}x")
 
 
 if __name__ == "__main__":
-    main()
+    parser = options(__doc__, "ubcsat", "probsat")
+    parser.add_argument("parts", nargs="*", default=["corpus", "shapes", "probsat"])
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        globals()[part](arguments)

@@ -17,7 +17,7 @@ from scipy import stats
 
 import instaware
 from instaware import knowledge
-from instaware.selection.experiments import Experiment, most_informative
+from instaware.selection.experiments import Experiment, next_experiment
 from instaware.selection.menu import sampled_settings
 from instaware.store.database import Store
 
@@ -167,7 +167,7 @@ class Bench:
             return {"solver": solver, "quality": sum(run["work"] for run in runs)}
 
         logs = {}
-        for label, choose, budget in (("active", most_informative, 3), ("random", random_run, 6)):
+        for label, choose, budget in (("active", next_experiment, 3), ("random", random_run, 6)):
             rows = [
                 self.results.get(f"{label} {name} {seed}", trained, name, choose, budget, seed)
                 for name in self.files

@@ -1,6 +1,5 @@
-"""What surrounds the search: start-up, time limits, streams, large stores and large formulas."""
+"""What surrounds the search: start-up, time limits, streams and large stores."""
 
-import json
 import os
 import resource
 import shutil
@@ -13,6 +12,7 @@ from statistics import median
 
 import numpy as np
 from common import INSTAWARE, NO_STORE, options, time_process
+from reading import random_3sat
 
 import instaware
 from instaware.learner import Learner
@@ -95,17 +95,6 @@ def store(args):
         )
 
 
-def random_3sat(args, variables, ratio=4):
-    path = args.out / f"random-{variables}-{ratio}.cnf"
-    if not path.exists():
-        random, shape = np.random.default_rng(0), (int(ratio * variables), 3)
-        literals = random.integers(1, variables + 1, shape) * random.choice([-1, 1], shape)
-        np.savetxt(
-            path, literals, "%d %d %d 0", header=f"p cnf {variables} {shape[0]}", comments=""
-        )
-    return path
-
-
 def limits(args):
     """The limits are spread so as to fall in reading, set-up, loading CDCL and search."""
     worst = 0
@@ -114,7 +103,7 @@ def limits(args):
             command = [
                 INSTAWARE,
                 "solve",
-                random_3sat(args, 10**6),
+                random_3sat(args.out, 10**6),
                 "--engine",
                 engine,
                 "-t",
@@ -131,30 +120,10 @@ def limits(args):
     )
 
 
-def scale(args):
-    for variables in (10**5, 10**6):
-        command = [
-            INSTAWARE,
-            "solve",
-            random_3sat(args, variables, 3.5),
-            "--engine=probsat",
-            "--json",
-            "-n",
-            *NO_STORE,
-        ]
-        process = subprocess.Popen(command, stdout=subprocess.PIPE)
-        result, peak = json.load(process.stdout), os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-        outside = result["seconds"] - result["search_seconds"]
-        print(
-            f"{variables} variables: {result['status']} in {result['seconds']:.2f} s,"
-            f" {outside:.2f} s outside search, {peak:.0f} MB"
-        )
-
-
 if __name__ == "__main__":
     parser = options(__doc__)
     parser.add_argument(
-        "parts", nargs="*", default=["startup", "scale", "stream", "store", "report", "limits"]
+        "parts", nargs="*", default=["startup", "stream", "store", "report", "limits"]
     )
     arguments = parser.parse_args()
     for part in arguments.parts:

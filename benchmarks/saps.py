@@ -1,8 +1,24 @@
 """`solve --engine saps` on lists/saps.txt: against the defaults, against the best single setting
-of the training runs, and with each instance's domain left out of the prior."""
+of the training runs, and with each instance's domain left out of the prior; and `stream`
+against UBCSAT's default SAPS."""
+
+import json
+import subprocess
+import time
 
 import numpy as np
-from common import Results, listed, options, package_without, ratio, solve_json
+from common import (
+    INSTAWARE,
+    NO_STORE,
+    Results,
+    listed,
+    options,
+    package_without,
+    plain_copy,
+    ratio,
+    solve_json,
+)
+from peers import run_peer
 from prior import RUNS, domain
 
 from instaware.knowledge import LAYOUT, PRIOR, Knowledge
@@ -10,6 +26,7 @@ from instaware.selection.menu import sampled_settings
 from instaware.store.exchange import read_csv
 
 CAP = 10.0
+VARIANTS = ["ubcsat", "stream", "defaults", "single", "chosen", "unseen"]
 
 
 def best_single_setting():
@@ -21,9 +38,46 @@ def best_single_setting():
     return settings[totals.argmin()].params
 
 
+def streamed(files, seed):
+    """One process. What it spends outside the instances is shared out among them."""
+    command = [
+        INSTAWARE,
+        "stream",
+        *files,
+        "--engine=saps",
+        f"-t{CAP}",
+        f"--seed={seed}",
+        "--json",
+        "-nq",
+    ]
+    start = time.perf_counter()
+    output = subprocess.run([*command, *NO_STORE], capture_output=True).stdout
+    seconds, runs = time.perf_counter() - start, list(map(json.loads, output.splitlines()))
+    outside = (seconds - sum(run["seconds"] for run in runs)) / len(runs)
+    return {"runs": [run | {"seconds": run["seconds"] + outside} for run in runs]}
+
+
+def measured(args, results, variant, flags, files, seed):
+    copies = [plain_copy(file, args.out) for file in files]
+    if variant == "stream":
+        return results.get(f"stream {seed}", streamed, copies, seed)["runs"]
+
+    def measure(file, copy):
+        if variant == "ubcsat":
+            return run_peer("ubcsat", args.ubcsat, copy, seed + 1)
+        package = package_without(domain(file), args.out) if variant == "unseen" else None
+        return solve_json([file, "--engine=saps", f"-t{CAP}", f"--seed={seed}", *flags], package)
+
+    return [
+        results.get(f"{variant} {file.parent.name}/{file.name} {seed}", measure, file, copy)
+        for file, copy in zip(files, copies, strict=True)
+    ]
+
+
 def main():
-    parser = options(__doc__)
-    parser.add_argument("variants", nargs="*", default=["defaults", "single", "chosen", "unseen"])
+    parser = options(__doc__, "ubcsat")
+    parser.add_argument("variants", nargs="*", default=VARIANTS)
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     results, files = Results(args.out / "saps.jsonl"), listed(args.corpus, "saps.txt")
     single = results.get("single", best_single_setting)
@@ -36,33 +90,25 @@ def main():
         f"best single setting: {single}\n\n| Variant | Total s | Steps | Unsolved |\n|---|---|---|---|"
     )
     for variant in args.variants:
-        runs = [
-            [
-                results.get(
-                    f"{variant} {file.parent.name}/{file.name} {seed}",
-                    solve_json,
-                    [
-                        file,
-                        "--engine=saps",
-                        f"--time={CAP}",
-                        f"--seed={seed}",
-                        *flags.get(variant, []),
-                    ],
-                    package_without(domain(file), args.out) if variant == "unseen" else None,
-                )
-                for seed in range(1 if args.quick else 5)
-            ]
-            for file in files
-        ]
+        seeds, own = range(1 if args.quick else args.seeds), flags.get(variant, [])
+        runs = list(
+            zip(*(measured(args, results, variant, own, files, s) for s in seeds), strict=True)
+        )
         seconds = np.array(
             [[r["seconds"] if r["status"] == "SAT" else CAP for r in row] for row in runs]
         )
         times[variant] = seconds.mean(1)
-        steps = sum(r["steps"] for row in runs for r in row) / seconds.shape[1]
+        steps = sum(r.get("steps", 0) for row in runs for r in row) / seconds.shape[1]
         print(
             f"| {variant} | {times[variant].sum():.1f} | {steps:.3g} | {(seconds == CAP).sum()} of {seconds.size} |"
         )
-    for baseline, ours in [("defaults", "chosen"), ("single", "chosen"), ("defaults", "unseen")]:
+    pairs = [
+        ("ubcsat", "stream"),
+        ("defaults", "chosen"),
+        ("single", "chosen"),
+        ("defaults", "unseen"),
+    ]
+    for baseline, ours in pairs:
         if baseline in times and ours in times:
             print(f"{ours} against {baseline}: {ratio(times[baseline], times[ours])}")
     families = np.array([file.parent.name for file in files])

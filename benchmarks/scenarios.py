@@ -60,7 +60,7 @@ class Scenario:
     def features_of(self, instance):
         return self.features[instance]
 
-    def test_cost(self, params, seeds=4):
+    def test_cost(self, params, seeds=6):
         runs = [(file, 10**6 + seed) for file in self.test for seed in range(seeds)]
         return {"cost": float(np.mean([penalised(file, params, seed) for file, seed in runs]))}
 

@@ -16,7 +16,7 @@ from instaware.records import Setting
 from instaware.space.configspace import from_configspace
 from instaware.space.pcs import read_pcs
 from instaware.tuning.race import Race, Timing
-from instaware.tuning.tuner import proposer
+from instaware.tuning.search import Method
 
 BUDGET, CUTOFF, BEST, INSTANCES = 40.0, 2.0, 0.02, 30
 VARIANTS = {
@@ -27,8 +27,8 @@ VARIANTS = {
     **{
         f"default surrogate, {name}": {"acquisition": name} for name in ("pi", "lcb", "ei-per-cost")
     },
-    "FocusedILS": {"method": "focused"},
-    "BasicILS(30)": {"method": "basic", "basic_runs": 30},
+    "FocusedILS": {"name": "focused"},
+    "BasicILS(30)": {"name": "basic", "basic_runs": 30},
 }
 
 
@@ -86,7 +86,7 @@ def regret(landscape, seed, settings):
     race = Race(run, space, Setting("target", space.default), {}, INSTANCES, CUTOFF, 10, clock)
     with contextlib.suppress(Expired):
         race.open(random, race.incumbent)
-        proposer(race, seed, **settings)(random)
+        Method(**settings).proposer(race, seed)(random)
     return {"regret": 10 ** excess(race.incumbent.params)}
 
 

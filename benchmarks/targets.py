@@ -108,7 +108,7 @@ def overhead(args):
             instaware.train(instances, 15, hold_out=False, **shared)
             seconds = time.perf_counter() - start
             learner = Learner(Options(**shared), print)
-            costs = [run.cost for episode in learner.episodes() for run in episode.runs]
+            costs = [run.cost for episode in learner.ledger.episodes() for run in episode.runs]
             meeting = Meeting(learner.options, instaware.Deadline(), print)
             meeting.features, choices = {}, []
             for meeting.key in map(str, range(21)):

@@ -1,23 +1,21 @@
-"""Keeps the model in step with the store. Trouble with the store costs one note, never an answer.
+"""Keeps the model in step with the store. It is asked for forecasts, and told of runs.
 
 numpy and the model are loaded only when a forecast is asked for.
 """
 
-import contextlib
 import math
 import os
-import threading
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from instaware.ledger import Ledger
 from instaware.meeting import Meeting
 from instaware.options import Options
-from instaware.records import Episode, Params, Run, Setting
-from instaware.store.database import Store, StoreError
+from instaware.records import Episode
 
 if TYPE_CHECKING:
     from instaware.forecast import Forecast
@@ -37,15 +35,12 @@ FITTED_TERMS = 30_000  # episodes times terms in one fit, which bounds its time 
 class Learner:
     def __init__(self, options: Options, tell: Callable[[str], None], brief: bool = False) -> None:
         self.options, self.tell, self.brief = options, tell, brief
-        self.store = Store(options.home)
-        self._waits = (0.1, 5.0) if brief else (2.0, 10.0)  # for a lock, to read and to write
-        self.store.read_wait, self.store.write_wait = self._waits
-        self._lock = threading.RLock()
+        self.ledger = Ledger(options, tell, brief)
+        self.store, self._lock = self.ledger.store, self.ledger.lock
         self._knowledge: Knowledge | None = None
         self._menus: dict[object, Menu] = {}
         self._unsaved = 0
         self._cacheable = True  # the cache may hold only what the store is known to hold
-        self._complained = False
 
     def knowledge(self) -> "Knowledge":
         with self._lock:
@@ -93,7 +88,7 @@ class Learner:
         from instaware.selection.restarts import Restarts
 
         with self._lock:
-            knowledge, earlier = self.knowledge(), self.history(meeting.key)
+            knowledge, earlier = self.knowledge(), self.ledger.history(meeting.key)
             belief = knowledge.belief(meeting.features, meeting.key, earlier)
             menu = self.menu(meeting, *meeting.engines)
         meeting.known_pace = knowledge.pace
@@ -121,7 +116,9 @@ class Learner:
             from instaware.forecast import annotate
 
             with self._lock:
-                belief = knowledge.belief(meeting.features, meeting.key, self.history(meeting.key))
+                belief = knowledge.belief(
+                    meeting.features, meeting.key, self.ledger.history(meeting.key)
+                )
             annotate(runs, belief, self.layout, knowledge.model.spreads.noise)
 
     def menu(self, meeting: Meeting, *engines: str) -> "Menu":
@@ -139,34 +136,6 @@ class Learner:
             )
         return self._menus[key]
 
-    def history(self, instance: str, most: int = 4) -> list[Episode]:
-        with self._lock, self._guarded():
-            return list(self.applying(self.store.history(instance, self.options.target_name, most)))
-        return []
-
-    def episodes(self, after: int = 0, limit: int = 2**62) -> Iterator[Episode]:
-        return self.applying(self.store.episodes(after, limit, self.options.target_name))
-
-    def applying(self, episodes: Iterable[Episode]) -> Iterator[Episode]:
-        """This target's, with the runs whose settings its space still has."""
-        for episode in episodes:
-            if episode.target == self.options.target_name:
-                if self.options.target:
-                    episode.runs = list(self._adopted(episode))
-                yield episode
-
-    def _adopted(self, episode: Episode) -> Iterator[Run]:
-        for run in episode.runs:
-            params = self.options.target.space.adopt(run.setting.params, self._former_default)
-            if params is not None:
-                yield replace(run, setting=Setting(run.setting.engine, params))
-
-    @cached_property
-    def _former_default(self) -> Params:
-        """Every command gives a new target its defaults first."""
-        first = self.store.episodes(0, 1, self.options.target_name)
-        return next((run.setting.params for episode in first for run in episode.runs), {})
-
     def record(self, episode: Episode, seconds: float = math.inf) -> None:
         """Commits the episode, and learns from it and from what other processes stored.
 
@@ -175,14 +144,7 @@ class Learner:
         if not self.options.learn or not episode.runs:
             return
         with self._lock:
-            store, stored = self.store, 0
-            if self.brief:
-                store.write_wait = min(store.write_wait, seconds + 0.15)
-            with self._guarded(writing=True):
-                stored = store.add([episode])
-            # A store that stays locked must not stall a stream at every instance.
-            store.read_wait, store.write_wait = self._waits if stored else (0.05, 0.05)
-            if not stored:
+            if not self.ledger.commit([episode], seconds):
                 if not self.brief:
                     self.knowledge().learn(episode)
                     self._cacheable = False
@@ -191,12 +153,6 @@ class Learner:
                 self._catch_up(episode)
                 if self.brief or self._unsaved >= 8 * SAVE_EVERY:
                     self.save()
-
-    def keep(self, episodes: list[Episode]) -> bool:
-        """Commits runs, of new episodes or stored ones, and leaves the learning for later."""
-        with self._lock, self._guarded(writing=True):
-            return not self.options.learn or self.store.add(episodes) >= 0
-        return False
 
     def _due(self, episode: Episode) -> bool:
         return bool(self.options.target) or episode.number % SAVE_EVERY == 0
@@ -208,7 +164,7 @@ class Learner:
             self._catch_up(growth=1.1)
 
     def save(self) -> None:
-        with self._lock, self._guarded():
+        with self._lock, self.ledger.guarded():
             if self._knowledge and self._unsaved and self._cacheable and self.options.learn:
                 self._knowledge.save(self._cache)
                 self._unsaved = 0
@@ -248,20 +204,19 @@ class Learner:
             cached = Knowledge.load(self._cache, self.layout)
         except Exception:  # whatever is wrong with a cache, it can be rebuilt
             return self.untaught()
-        with self._guarded():
+        with self.ledger.guarded():
             return cached if self.store.key_of(cached.upto) == cached.last_key else self.untaught()
         self._cacheable = False
         return cached
 
     def _catch_up(self, newest: Episode | None = None, growth: float = REFIT) -> None:
-        knowledge, name = self._knowledge, self.options.target_name
+        knowledge = self._knowledge
         assert knowledge
-        with self._guarded():
+        with self.ledger.guarded():
             episodes: Iterable[Episode] = [newest] if newest else []
             if not newest or newest.number != knowledge.upto + 1:
-                start = self.store.before_newest(NEWEST, name, knowledge.upto)
                 brief = self.brief and not self.options.target
-                episodes = self.episodes(start, BRIEF if brief else NEWEST)
+                episodes = self.ledger.newest(NEWEST, knowledge.upto, BRIEF if brief else NEWEST)
             if self.options.target:
                 episodes = list(episodes)
                 runs = knowledge.runs + sum(len(episode.runs) for episode in episodes)
@@ -273,8 +228,7 @@ class Learner:
                 self._unsaved += 1
 
     def _refit(self, runs: int) -> None:
-        start = self.store.before_newest(NEWEST, self.options.target_name)
-        if episodes := list(self.episodes(start)):
+        if episodes := list(self.ledger.newest(NEWEST)):
             last = episodes[-1]
             self._knowledge = replace(
                 self.fitted(episodes),
@@ -284,16 +238,6 @@ class Learner:
                 fitted_runs=runs,
             )
             self._unsaved += 8 * SAVE_EVERY
-
-    @contextlib.contextmanager
-    def _guarded(self, writing: bool = False) -> Iterator[None]:
-        try:
-            yield
-        except (StoreError, OSError) as error:
-            # A solve's impatient read may only have met another's write; its own write will tell.
-            if not self._complained and (writing or not (self.brief and self.options.learn)):
-                self.tell(f"not learning: {error}")
-                self._complained = True
 
 
 def import_runs(

@@ -19,7 +19,7 @@ from instaware.inputs import Source, name_of
 from instaware.learner import Learner
 from instaware.options import Options
 from instaware.records import Run
-from instaware.selection.experiments import Experiment, most_informative, most_promising
+from instaware.selection.experiments import Experiment, next_experiment
 from instaware.solving import Job
 from instaware.touring import Appointment, Tour, hold_out_of, pool_of, run_limit
 from instaware.visit import Visit
@@ -55,7 +55,7 @@ def train(
     hold_out: bool = True,
     cancel: Deadline | None = None,
     on_progress: Callable[[Training], None] = lambda training: None,
-    choose: Callable[..., Experiment] = most_informative,
+    choose: Callable[..., Experiment] = next_experiment,
     **options: Any,
 ) -> Training:
     """Each visit to an instance is committed, and a later call starts with the least visited."""
@@ -162,7 +162,10 @@ class _Trainer:
         self, visit: Visit, forecast: Forecast, made: list[Run], share: float
     ) -> Iterator[Run]:
         learner, target = self.learner, visit.options.target
-        earlier, random = learner.history(visit.key), np.random.default_rng(visit.options.seed)
+        earlier, random = (
+            learner.ledger.history(visit.key),
+            np.random.default_rng(visit.options.seed),
+        )
         if any(episode.status == "SAT" for episode in earlier):
             visit.status = "SAT"
         longest = self.longest if target else min(self.longest, share / 3)
@@ -184,9 +187,8 @@ class _Trainer:
                 if target and not (earlier or made):
                     experiment = Experiment(visit.published(engine), longest)
                 else:
-                    choose = most_promising if target and number % 2 else self.choose
                     belief = learner.knowledge().given(forecast.belief, made)
-                    experiment = choose(menu, belief, forecast.noise, longest, random)
+                    experiment = self.choose(menu, belief, forecast.noise, longest, random)
                 cap = max(experiment.cap, SHORTEST_CAP) if target else experiment.cap
                 run = visit.advance(experiment.setting, min(cap, longest), to_the_end=True)
                 left -= run.seconds if target else run.cost

@@ -142,7 +142,7 @@ def test_competition_output(tmp_path):
 @pytest.mark.parametrize("count", [0, 1, 99_999, 100_000, 200_001])
 def test_value_lines_are_short_and_whole(count):
     assignment = list(range(-1, -count - 1, -1))
-    text = "\n".join(value_lines(assignment))
+    text = value_lines(assignment)
     assert printed_model(text) == assignment and max(map(len, text.splitlines())) <= 78
 
 

@@ -36,7 +36,7 @@ SOLVERS = TESTS.parent / "solvers"
 
 
 def stored(target):
-    return [r for e in Learner(Options(target=target), print).episodes() for r in e.runs]
+    return [r for e in Learner(Options(target=target), print).ledger.episodes() for r in e.runs]
 
 
 def test_a_wrapper_is_called_as_the_protocol_says(tmp_path, monkeypatch):

@@ -32,8 +32,8 @@ from instaware.selection.layout import Layout
 from instaware.store.database import Store
 from instaware.tuning.acquisition import Prices, expected_improvement
 from instaware.tuning.race import Race, Timing
+from instaware.tuning.search import Method
 from instaware.tuning.surrogates import Data, ignorance, regress
-from instaware.tuning.tuner import proposer
 
 SPACE = Target(
     print, "x [0, 1] [0.1]\nmode {a, b, c} [a]\ny [0, 1] [0.5]\ny | mode in {b}", name="t"
@@ -69,8 +69,8 @@ def simulated(budget, calls=None):
     [
         *({"surrogate": name} for name in ("regression", "forest", "gp")),
         *({"acquisition": name} for name in ("pi", "lcb", "ei-per-cost")),
-        {"method": "focused"},
-        {"method": "basic", "basic_runs": 5},
+        {"name": "focused"},
+        {"name": "basic", "basic_runs": 5},
     ],
     ids=str,
 )
@@ -78,7 +78,7 @@ def test_every_variant_comes_near_the_optimum(variant):
     race, random = simulated(30, calls := []), Random(0)
     with contextlib.suppress(Expired):
         race.open(random, race.incumbent)
-        proposer(race, 0, **variant)(random)
+        Method(**variant).proposer(race, 0)(random)
     assert excess(race.incumbent.params) < 0.25 < 1.5 < excess(SPACE.complete({}))
     assert all(0 < cap <= 5 for *_, cap in calls)
     assert race.length >= max(sum(t.finished for t in ts.values()) for ts in race.results.values())

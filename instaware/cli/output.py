@@ -1,13 +1,14 @@
 """Results as text."""
 
 import json
-import re
 import sys
 from argparse import Namespace
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
+from instaware.cnf.writer import lines
 from instaware.records import Setting
 from instaware.solving import Result
 
@@ -56,10 +57,5 @@ def found_by(result: Result) -> str:
     return str(Setting(result.engine, result.params)) if result.engine else "-"
 
 
-def value_lines(assignment: list[int]) -> Iterator[str]:
-    """Blocks of `v` lines, each line at most 78 characters."""
-    block = 100_000
-    for start in range(0, len(assignment) + 1, block):
-        literals = assignment[start : start + block]
-        text = " ".join(map(str, literals if len(literals) == block else [*literals, 0]))
-        yield "v " + "\nv ".join(re.findall(r"(.{1,76})(?: |$)", text))
+def value_lines(assignment: list[int]) -> str:
+    return lines(array("i", assignment), array("i", [0, len(assignment)]), b"v ", 78)

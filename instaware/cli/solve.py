@@ -55,8 +55,7 @@ def run(args: Namespace) -> int:
                 comment(line)
             print(as_json(result, not args.no_witness) if args.json else f"s {verdict}")
             if result.assignment is not None and not (args.json or args.no_witness):
-                for block in value_lines(result.assignment):
-                    print(block)
+                print(value_lines(result.assignment), end="")
             print(end="", flush=True)
             answered = True
         for number in STOPPING:  # only the store is left, and it survives a sudden end

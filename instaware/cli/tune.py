@@ -8,8 +8,9 @@ from dataclasses import asdict
 from instaware.cli.arguments import MODEL, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import one_line, progress
 from instaware.tuning.acquisition import ACQUISITIONS
+from instaware.tuning.search import METHODS, Method
 from instaware.tuning.surrogates import SURROGATES
-from instaware.tuning.tuner import BASIC_RUNS, BUDGET, METHODS, PENALTY, Tuning, tune
+from instaware.tuning.tuner import BUDGET, PENALTY, Tuning, tune
 
 OWN = (
     "method",
@@ -40,11 +41,15 @@ def add_arguments(parser: Parser) -> None:
         time="limit for one run (default: the target's cutoff, or a thirtieth of the budget)",
     )
     add = parser.add_argument
-    add("--method", choices=METHODS, default="model", help="model-based (default), or ParamILS")
-    add("--surrogate", choices=SURROGATES, default="regression", help="for the model-based method")
+    add("--method", choices=METHODS, default=Method.name, help="model-based (default), or ParamILS")
+    add("--surrogate", choices=SURROGATES, default=Method.surrogate, help="default: %(default)s")
     add("--acquisition", choices=ACQUISITIONS, help="default: ei, and ei-per-cost for a pipeline")
     add(
-        "--basic-runs", metavar="N", type=int, default=BASIC_RUNS, help="BasicILS's N (%(default)s)"
+        "--basic-runs",
+        metavar="N",
+        type=int,
+        default=Method.basic_runs,
+        help="BasicILS's N (%(default)s)",
     )
     add(
         "--penalty",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from instaware.cnf.writer import lines
 from instaware.errors import FormatError
 
 # Several times the largest competition instances, and small enough for 32-bit offsets.
@@ -53,5 +54,4 @@ class Formula:
         return digest.hexdigest()[:32]
 
     def dimacs(self) -> str:
-        lines = (" ".join(map(str, [*clause, 0])) for clause in self)
-        return "\n".join([f"p cnf {self.variables} {self.clauses}", *lines, ""])
+        return f"p cnf {self.variables} {self.clauses}\n" + lines(self.literals, self.starts)

@@ -86,7 +86,9 @@ def _trial(given: list[Any], learner: Learner, deadline: Deadline) -> tuple[Tria
         return aslib.read_scenario(data[0]), False
     if data and "cost_version" not in next(read_rows(data[0]), (0, {}))[1]:
         return foreign.read_runs(data[0]), False
-    episodes = list(learner.applying(read_csv(data[0])) if data else learner.episodes())
+    episodes = list(
+        learner.ledger.applying(read_csv(data[0])) if data else learner.ledger.episodes()
+    )
     for episode in episodes:
         episode.runs = [
             run for run in episode.runs if run.setting.engine in learner.options.engines()

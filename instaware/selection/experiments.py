@@ -1,4 +1,4 @@
-"""Which training run to make next: the one that tells most per second."""
+"""Which training run to make next: one that tells most per second, or one that may be the best."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from instaware.selection.survival import survival
 # Times the best setting's typical cost, beyond which it no longer matters how much worse a run is:
 # for a steady solver, and for one as erratic as local search.
 HOPELESS = 4, 12
+PROMISING = 0.6  # of the runs
 OVERHEAD = 0.002  # seconds to choose and start a run
 
 
@@ -40,12 +41,23 @@ def most_informative(
 def most_promising(
     menu: Menu, belief: Belief, noise: Array, longest: float, random: np.random.Generator
 ) -> Experiment:
-    """Thompson's rule. In a large space most of what is informative is also bad, and what the
+    """Thompson's rule. What is informative lies mostly in the corners and is bad, and what the
     model will choose must be tried."""
     row = (menu.terms @ belief.draw(random)).argmin()
     return Experiment(
         menu.settings[row], _cap(menu.terms @ belief.mean, noise[menu.groups], longest)
     )
+
+
+def next_experiment(
+    menu: Menu, belief: Belief, noise: Array, longest: float, random: np.random.Generator
+) -> Experiment:
+    rule = (
+        most_promising
+        if len(menu.settings) > 1 and random.random() < PROMISING
+        else most_informative
+    )
+    return rule(menu, belief, noise, longest, random)
 
 
 def _cap(mean: Array, noise: Array, longest: float) -> float:

@@ -88,7 +88,7 @@ class Field:
             pairs = {self.seed(p): p for p in range(number, most_pairs, len(self.sources))}
             runs = [
                 run
-                for episode in self.learner.history(visit.key, ALL)
+                for episode in self.learner.ledger.history(visit.key, ALL)
                 for run in episode.runs
                 if run.seed in pairs
                 and run.cost_version == COST_VERSION
@@ -106,5 +106,5 @@ class Field:
                 visit, runs = self.visits[number], episode.runs[self._committed.get(number, 0) :]
                 if runs and visit and visit.telling:
                     news[number] = replace(episode, runs=runs)
-            if news and self.learner.keep(list(news.values())):
+            if news and self.learner.options.learn and self.learner.ledger.commit([*news.values()]):
                 self._committed |= {number: len(self.episodes[number].runs) for number in news}

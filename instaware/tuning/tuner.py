@@ -5,38 +5,28 @@ import math
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from random import Random
 from time import monotonic
 from typing import Any
-
-import numpy as np
 
 from instaware.deadline import Deadline, Expired
 from instaware.errors import InstawareError
 from instaware.inputs import Source
 from instaware.learner import Learner
-from instaware.meeting import seed_of
-from instaware.model.gaussian import Belief
 from instaware.options import Options
 from instaware.records import Params, Setting
 from instaware.schedule import has_choice
-from instaware.selection.layout import Layout
 from instaware.touring import Tour, hold_out_of, pool_of
-from instaware.tuning.acquisition import ACQUISITIONS
 from instaware.tuning.field import Field
-from instaware.tuning.model_based import ModelBased
-from instaware.tuning.paramils import ParamILS
 from instaware.tuning.race import Race
-from instaware.tuning.surrogates import SURROGATES
+from instaware.tuning.search import Method, search
 from instaware.tuning.verdict import Comparison, compare, per_instance_gain
 from instaware.workers import Workers
 
-METHODS = ("model", "focused", "basic")
-BUDGET, PENALTY, BASIC_RUNS = 60.0, 10.0, 100
+BUDGET, PENALTY = 60.0, 10.0
 CUTOFF_SHARE = 1 / 30  # of the budget, unless something else says how long a run may take
 HELD_OUT, MOST_HELD_OUT = 0.25, 100  # instances
 CHECKING = 0.15  # of the budget, for the comparison on those
-FORESEEN = 5  # instances
+TOO_SHORT = "the budget ended before the first run did"
 WRAPPING_UP = 0.1, 1.0  # of the budget, and seconds at most, for learning from the runs
 
 
@@ -65,36 +55,14 @@ class Tuning:
     notes: list[str] = field(default_factory=list)
 
 
-def proposer(
-    race: Race,
-    seed: int,
-    method: str = "model",
-    surrogate: str = "regression",
-    acquisition: str | None = None,
-    basic_runs: int = BASIC_RUNS,
-    stages: Any = ((),),
-    known: tuple[Layout, Belief] | None = None,
-) -> Callable[[Random], None]:
-    """A search of the race that goes on until `Expired`. Each thread calls it once."""
-    acquisition = acquisition or ("ei-per-cost" if len(stages) > 1 else "ei")
-    for name, names in ((method, METHODS), (surrogate, SURROGATES), (acquisition, ACQUISITIONS)):
-        if name not in names:
-            raise InstawareError(f"{name!r} is not one of {', '.join(names)}")
-    if method == "model":
-        return ModelBased(race, surrogate, acquisition, seed, stages, known)
-    if basic_runs < 1:
-        raise InstawareError("basic-runs must be at least 1")
-    return ParamILS(race, basic_runs if method == "basic" else None)
-
-
 def tune(
     sources: Source | Iterable[Source],
     budget: float | None = None,
     *,
-    method: str = "model",
-    surrogate: str = "regression",
+    method: str = Method.name,
+    surrogate: str = Method.surrogate,
     acquisition: str | None = None,
-    basic_runs: int = BASIC_RUNS,
+    basic_runs: int = Method.basic_runs,
     penalty: float | None = None,
     hold_out: bool = True,
     cancel: Deadline | None = None,
@@ -107,7 +75,7 @@ def tune(
     The budget counts from `started`, by `time.monotonic`, if that is given.
     """
     start, options = started or monotonic(), Options(**given).of_one_engine("saps")
-    target = options.target
+    target, how = options.target, Method(method, surrogate, acquisition, basic_runs)
     budget = budget if budget is not None else getattr(target, "budget", None) or BUDGET
     cutoff = options.time or getattr(target, "cutoff", None) or CUTOFF_SHARE * budget
     penalty = penalty if penalty is not None else getattr(target, "penalty", None) or PENALTY
@@ -116,12 +84,8 @@ def tune(
     if not has_choice(options):
         raise InstawareError("there is no parameter left to tune")
     result = Tuning(budget=budget, cutoff=cutoff, penalty=penalty)
-    whole = Deadline(
-        budget
-        - min(WRAPPING_UP[0] * budget, WRAPPING_UP[1])
-        - min(monotonic() - start, budget / 2),
-        within=cancel,
-    )
+    gone = min(monotonic() - start, budget / 2) + min(WRAPPING_UP[0] * budget, WRAPPING_UP[1])
+    whole = Deadline(budget - gone, within=cancel)
     learner = Learner(replace(options, time=cutoff), result.notes.append)
     if options.learn:
         learner.store.add([])  # a run that could not be resumed should not start
@@ -133,14 +97,9 @@ def tune(
         train = Field(pool, learner, Tour(workers, racing, result.notes), "tune")
         race, default = _race(train, result)
         race.on_step = lambda: on_progress(_so_far(result, race, train, monotonic() - start))
-        stages = [names for _, names in target.stages] if target else [()]
-        known, guess = _foreknowledge(train, default)
-        variant = method, surrogate, acquisition, basic_runs
-        _search(race, train, guess, proposer(race, options.seed, *variant, stages, known))
+        search(race, train, default, how)
         if not race.length:
-            raise InstawareError(
-                next(iter(result.notes[::-1]), "the budget ended before the first run")
-            )
+            raise InstawareError([TOO_SHORT, *result.notes][-1])
         _so_far(result, race, train, monotonic() - start)
         if hold_out and race.incumbent != default:
             test = Field(held, learner, Tour(workers, whole, result.notes), f"check {race.runs}")
@@ -162,16 +121,16 @@ def _race(train: Field, result: Tuning) -> tuple[Race, Setting]:
     try:
         first = next(filter(None, map(train.visit, range(len(train.sources)))), None)
     except Expired:
-        raise InstawareError("the budget ended before the first run") from None
+        raise InstawareError(TOO_SHORT) from None
     if not first:
-        raise InstawareError(next(iter(result.notes[::-1]), "no instance needs any search"))
+        raise InstawareError(["no instance needs any search", *result.notes][-1])
     ((engine, fixed),) = first.engines.items()
     default, space = first.published(engine), options.catalogue[engine].space
     limits = (
         result.cutoff,
         result.penalty,
         deadline,
-        getattr(options.target, "deterministic", False),
+        bool(options.target and options.target.deterministic),
     )
     race = Race(train.run, space, default, fixed, len(train.sources), *limits)
     with contextlib.suppress(Expired):
@@ -181,46 +140,6 @@ def _race(train: Field, result: Tuning) -> tuple[Race, Setting]:
     race.unusable |= {number for number, visit in train.visits.items() if not visit}
     race.resume()
     return race, default
-
-
-def _foreknowledge(train: Field, default: Setting) -> tuple[tuple[Layout, Belief] | None, Setting]:
-    """What the per-instance model believes of the first few instances, and its best setting.
-
-    It is loaded before any run, since it must not learn half an episode.
-    """
-    learner, beliefs = train.learner, []
-    with contextlib.suppress(Expired):
-        for number in range(min(FORESEEN, len(train.sources)) * bool(learner.knowledge().runs)):
-            if visit := train.visit(number):
-                beliefs.append((forecast := learner.forecast(visit)).belief)
-    if not beliefs:
-        return None, default
-    mean, covariance = (
-        np.mean([getattr(b, name) for b in beliefs], 0) for name in ("mean", "covariance")
-    )
-    return (learner.layout, Belief(mean, covariance)), forecast.revised(
-        Belief(mean, covariance)
-    ).best()
-
-
-def _search(race: Race, train: Field, guess: Setting, search: Callable[[Random], None]) -> None:
-    learner, workers = train.learner, train.tour.workers
-
-    def lane(number: int) -> None:
-        random = Random(seed_of(learner.options.seed, number, len(race.results)))
-        try:
-            race.open(random, guess)
-            search(random)
-        except Expired:
-            pass
-        except BaseException:
-            race.deadline.stop()
-            raise
-
-    try:
-        workers.each(lane, range(workers.slots))
-    finally:
-        train.commit()
 
 
 def _so_far(result: Tuning, race: Race, train: Field, seconds: float) -> Tuning:
@@ -246,7 +165,6 @@ def _conclude(result: Tuning, race: Race, default: Setting, options: Options) ->
     if options.target and (flags := options.target.flags(result.params)) is not None:
         result.flags = shlex.join(flags)
     else:
-        pairs = [f"--param={name}={value}" for name, value in result.params.items()]
-        result.flags = shlex.join(
-            [f"--engine={result.engine}"] * (not options.target) + ["--defaults", *pairs]
-        )
+        engine = [] if options.target else [f"--engine={result.engine}"]
+        fixed = [f"--param={name}={value}" for name, value in result.params.items()]
+        result.flags = shlex.join([*engine, "--defaults", *fixed])
