@@ -1,7 +1,7 @@
 """Calls on instances, made by Dask's workers. A call names what it needs by token, and the bytes
 follow only to a worker that lacks them, so there need be no shared disk."""
 
-import copy
+import contextlib
 import os
 import threading
 from dataclasses import replace
@@ -11,17 +11,18 @@ from typing import Any
 from instaware import __version__
 from instaware.deadline import Deadline, Expired
 from instaware.errors import InstawareError, TargetError
-from instaware.instance import Instance
 from instaware.options import Options
-from instaware.targets.keeper import scratch
-from instaware.workers import Parcel, Shelf
+from instaware.workers import Parcel
 
 try:
     import distributed
+
+    from instaware.cluster_worker import Files, Lacking, Request, release
 except ImportError:
     raise InstawareError("--cluster needs Dask: pip install 'instaware[cluster]'") from None
 
 POLL = 0.1
+RETURN_TRIP = 0.15
 PATIENCE = 120  # seconds for the first worker, which a batch system may be slow to start
 
 
@@ -44,17 +45,19 @@ class Cluster:
         """Dask repeats a call whose worker died, and only one result comes back."""
         sent: dict[str, Any] = {}
         while True:
-            request = _Request(self._token, parcel.token, parcel.name, method, arguments, sent)
+            request = Request(self._token, parcel.token, parcel.name, method, arguments, dict(sent))
             answer = self._result(request, deadline)
-            if not isinstance(answer, _Lacking):
+            if not isinstance(answer, Lacking):
                 return answer
             token = answer.args[0]
             sent[token] = self._package if token == self._token else _content(parcel)
 
-    def _result(self, request: "_Request", deadline: Deadline) -> Any:
+    def _result(self, request: Request, deadline: Deadline) -> Any:
+        # It stops a little sooner there, or a run that reached the limit would never be heard of.
+        seconds = max(0.8 * deadline.left(), deadline.left() - RETURN_TRIP)
         try:
             future = self._client.submit(
-                request, deadline.left(), key=f"{request.method}-{os.urandom(8).hex()}"
+                request, seconds, key=f"{request.method}-{os.urandom(8).hex()}"
             )
             # Not `result(timeout)`, which fails if the result and the time-out coincide.
             done = threading.Event()
@@ -70,17 +73,19 @@ class Cluster:
         except InstawareError:
             raise
         except Exception as error:
-            if self._client.status == "running" and not isinstance(error, OSError | _Cancelled):
+            if self._client.status == "running" and not isinstance(
+                error, OSError | distributed.CancelledError
+            ):
                 raise
             if deadline.left():
                 raise TargetError(f"the cluster failed: {' '.join(str(error).split())}") from None
         raise Expired
 
     def close(self) -> None:
+        if self._client.status == "running":
+            with contextlib.suppress(OSError):
+                self._client.run(release, self._token, on_error="ignore")
         self._client.close()
-
-
-_Cancelled = distributed.CancelledError
 
 
 def _content(parcel: Parcel) -> Any:
@@ -92,7 +97,7 @@ def _content(parcel: Parcel) -> Any:
         raise InstawareError(f"{parcel.name}: {error.strerror}") from None
 
 
-def _target_files(options: Options) -> dict[str, tuple[bytes, int]]:
+def _target_files(options: Options) -> Files:
     """Those that the target names by a relative path: its scripts, not the installed solver."""
     if not (target := options.target):
         return {}
@@ -106,81 +111,3 @@ def _target_files(options: Options) -> dict[str, tuple[bytes, int]]:
         os.path.normpath(path): (path.read_bytes(), path.stat().st_mode)
         for path in filter(os.path.isfile, paths)
     }
-
-
-# What follows runs on a worker.
-
-_shelf, _commands = Shelf(), dict[str, tuple[Options, object]]()
-MOST_COMMANDS = 16
-
-
-class _Lacking(Exception):
-    """Holds the token of what this worker has not been sent."""
-
-
-class _Request:
-    """An object, since Dask would search a plain argument for tasks and keys."""
-
-    def __init__(
-        self, command: str, token: str, name: str, method: str, arguments: Any, sent: dict[str, Any]
-    ) -> None:
-        self.command, self.token, self.name = command, token, name
-        self.method, self.arguments, self.sent = method, arguments, dict(sent)
-
-    def __call__(self, seconds: float) -> Any:
-        deadline = _UntilCancelled(seconds)
-        try:
-            if self.command not in _commands:
-                _commands[self.command] = _unpacked(*self._given(self.command))
-                for old in list(_commands)[:-MOST_COMMANDS]:
-                    _commands.pop(old, None)
-            options = _commands[self.command][0]
-            instance = _shelf.take(
-                self.token,
-                lambda: Instance(_source(self._given(self.token)), self.name, options, deadline),
-            )
-        except _Lacking as lacking:
-            return lacking
-        return getattr(instance, self.method)(*self.arguments, deadline)
-
-    def _given(self, token: str) -> Any:
-        if token not in self.sent:
-            raise _Lacking(token)
-        return self.sent[token]
-
-
-class _UntilCancelled(Deadline):
-    """Dask cannot stop a thread. It only marks the task, also when its client has died."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__(seconds)
-        worker = distributed.get_worker()
-        self._task = worker.state.tasks[worker.get_current_task()]
-
-    def left(self) -> float:
-        return 0 if self._task.state == "cancelled" else super().left()
-
-
-def _source(content: Any) -> Any:
-    """A file keeps its path where the disk is shared, since a wrapper may look for others by it."""
-    if not isinstance(content, tuple):
-        return content
-    path, data = content
-    return path if os.path.isfile(path) and Path(path).read_bytes() == data else data
-
-
-def _unpacked(
-    version: str, options: Options, files: dict[str, tuple[bytes, int]]
-) -> tuple[Options, object]:
-    if version != __version__:
-        raise TargetError(f"a worker has instaware {__version__}, and this is {version}")
-    if not (target := options.target) or all(map(os.path.exists, [target.folder, *files])):
-        return options, None
-    root, target = scratch(), copy.copy(target)
-    target.folder = root.name + target.folder
-    os.makedirs(target.folder, exist_ok=True)
-    for name, (content, mode) in files.items():
-        (path := Path(root.name + name)).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-        path.chmod(mode & 0o700)
-    return replace(options, target=target), root

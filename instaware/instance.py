@@ -52,8 +52,14 @@ class Instance:
     """`source` is a formula or a path; or a file's bytes, where that path means nothing."""
 
     def __init__(
-        self, source: Formula | str | bytes, name: str, options: Options, deadline: Deadline
+        self,
+        source: Formula | str | bytes,
+        name: str,
+        options: Options,
+        cache: Any,
+        deadline: Deadline,
     ) -> None:
+        self._cache, self._copied = cache, 0
         self.name, self.options, self.target = name, options, options.target
         self.formula = source if isinstance(source, Formula) else None
         self.path = self._copy(source) if isinstance(source, bytes) else source
@@ -68,7 +74,8 @@ class Instance:
 
     @property
     def size(self) -> int:
-        return len(self.formula.literals) if self.formula else 0
+        """In literals, or in as much of the disk."""
+        return len(self.formula.literals) if self.formula else self._copied // 16
 
     @cached_property
     def key(self) -> str:
@@ -104,7 +111,9 @@ class Instance:
         if self.target:
             from instaware.targets.running import run_target
 
-            outcome = run_target(self.target, self._subject, setting.params, seed, cap, deadline)
+            outcome = run_target(
+                self.target, self._subject, setting.params, seed, cap, self._cache, deadline
+            )
         else:
             outcome = self._search(Run(setting, seed), Slice(cap, deadline, pace))
         return self._checked(outcome) if self.formula and outcome.model is not None else outcome
@@ -139,7 +148,7 @@ class Instance:
     def _copy(self, content: bytes, name: str = "") -> str:
         from instaware.targets.keeper import scratch
 
-        self._folder = scratch()
+        self._folder, self._copied = scratch(), len(content)
         (path := Path(self._folder.name, name or os.path.basename(self.name))).write_bytes(content)
         return str(path)
 

@@ -22,7 +22,6 @@ from instaware.proof import proof_file
 from instaware.records import Params, Run, Status
 from instaware.solvers.engines import ENGINES
 from instaware.solvers.search import Problem
-from instaware.visit import Visit
 from instaware.workers import Workers
 
 GRACE = 0.1  # seconds that searches get to wind down once their time is up
@@ -162,6 +161,8 @@ class Job:
                 self._result.status, self._result.engine = "UNSAT", "propagation"
 
     def _visit(self, source: Source, deadline: Deadline) -> None:
+        from instaware.visit import Visit
+
         options, learner = self._options, self._learner
         with closing(Visit(source, options, self._workers, deadline, self._note)) as visit:
             visit.describe(lp=0, features=not options.defaults)

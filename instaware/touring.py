@@ -1,14 +1,15 @@
 """Visiting a pool of instances within a budget, as training and reports do."""
 
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from random import Random
+from pathlib import PurePath
 from typing import Any
 
 from instaware.deadline import Deadline, Expired
 from instaware.errors import InstawareError, TargetError
-from instaware.inputs import Source, expand
+from instaware.inputs import Source, expand, name_of
+from instaware.meeting import seed_of
 from instaware.options import Options
 from instaware.visit import Visit
 from instaware.workers import Workers
@@ -21,21 +22,21 @@ def pool_of(sources: Source | Iterable[Source], options: Options) -> list[Source
     """With none given, those that a scenario file lists."""
     target = options.target
     if not (pool := list(expand(sources, target)) or list(target.train if target else ())):
-        raise InstawareError("no instances: name some files or a folder")
+        missing = f", since there is no {target.unread[0]}" if target and target.unread else ""
+        raise InstawareError(f"no instances: name some files or a folder{missing}")
     return pool
 
 
 def hold_out_of(pool: list[Source], share: float, most: int) -> list[Source]:
-    """Shuffles the pool and takes some out. Not by the seed, so a later call takes the same."""
-    Random(0).shuffle(pool)
+    """Mixes the pool and takes some out. By their names, so that a later call takes the same."""
+    pool.sort(key=lambda source: seed_of(*PurePath(name_of(source)).parts[-2:]))
     return [pool.pop() for _ in range(min(int(share * len(pool) + 0.3), most))]
 
 
-def run_limit(options: Options, usual: float, budget: float) -> float:
-    """Nothing is known of a target's speed, but a user's budget hints at it."""
-    if target := options.target:
-        usual = target.cutoff or max(usual, budget / 30)
-    return options.time or usual
+def run_limit(options: Options, budget: float, usual: float = 0) -> float:
+    """Where nothing is `usual`, as for a target, the budget hints at how long runs take."""
+    guess = usual if usual and not options.target else max(usual, budget / 30)
+    return options.time or getattr(options.target, "cutoff", None) or guess
 
 
 @dataclass
@@ -52,15 +53,21 @@ class Tour:
         """What `work` returns; None, with a note, if the instance is bad or time ran out."""
         source, seed, share = appointment
         options = replace(self.workers.options, seed=seed, jobs=1)
+        with suppress(Expired), self.skipping(), closing(self.open(source, options)) as visit:
+            visit.describe(lp=share / 8)
+            return work(visit)
+        return None
+
+    def open(self, source: Source, options: Options) -> Visit:
+        return Visit(source, options, self.workers, self.deadline, self.tell)
+
+    @contextmanager
+    def skipping(self) -> Iterator[None]:
+        """A bad instance costs a note. A broken target ends the tour."""
         try:
-            with closing(Visit(source, options, self.workers, self.deadline, self.tell)) as visit:
-                visit.describe(lp=share / 8)
-                return work(visit)
-        except Expired:
-            return None
+            yield
         except TargetError:
             self.deadline.stop()
             raise
         except InstawareError as error:
             self.notes.append(f"skipped {error}")
-            return None

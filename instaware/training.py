@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from instaware.deadline import Deadline
-from instaware.errors import InstawareError, TargetError
+from instaware.errors import InstawareError
 from instaware.forecast import Forecast
 from instaware.inputs import Source, name_of
 from instaware.learner import Learner
@@ -67,12 +67,11 @@ def train(
     learner.store.add([])  # runs that cannot be kept are not worth making
     pool = pool_of(sources, checked)
     held = hold_out_of(pool, HELD_OUT * hold_out, MOST_HELD_OUT)
-    visits = "SELECT name, count(*) FROM episodes WHERE target = ? GROUP BY name"
-    met = dict(learner.store.query(visits, checked.target_name))
+    met = learner.store.meetings(checked.target_name)
     pool.sort(key=lambda source: met.get(name_of(source), 0))
     untrained = deepcopy(learner.knowledge())
     deadline = Deadline(whole.left() * (1 - HELD_OUT * bool(held)), within=whole)
-    longest = run_limit(checked, LONGEST_RUN, budget)
+    longest = run_limit(checked, budget, LONGEST_RUN)
     with closing(Workers(checked)) as workers:
         tour = Tour(workers, deadline, summary.notes)
         trainer = _Trainer(learner, tour, summary, on_progress, choose, longest)
@@ -87,7 +86,7 @@ def train(
         if summary.runs and not summary.finished:
             summary.notes.append(f"no run finished within {longest:g} s: raise --time or --budget")
         judges = [learner.frozen(knowledge) for knowledge in (untrained, learner.knowledge())]
-        _compare(held, judges, workers, whole, summary)
+        _compare(held, judges, Tour(workers, whole, summary.notes), summary)
     return summary
 
 
@@ -196,28 +195,20 @@ class _Trainer:
                     yield run
 
 
-def _compare(
-    held: list[Source], judges: list[Learner], workers: Workers, whole: Deadline, summary: Training
-) -> None:
+def _compare(held: list[Source], judges: list[Learner], tour: Tour, summary: Training) -> None:
     """Solves each held-out instance with the old and the new model, under the same limit."""
     for at, source in enumerate(held):
-        limit = whole.left() / max(2.5, len(held) - at)
-        try:
+        options = replace(
+            judges[0].options, time=tour.deadline.left() / max(2.5, len(held) - at), jobs=1
+        )
+        with tour.skipping():
             before, after = [
-                Job(
-                    source, replace(judge.options, time=limit, jobs=1), judge, workers, whole
-                ).answer()
+                Job(source, options, judge, tour.workers, tour.deadline).answer()
                 for judge in judges
             ]
-        except TargetError:
-            raise
-        except InstawareError as error:
-            summary.notes.append(f"skipped {error}")
-            continue
-        if not whole.left():
-            return
-        if before.status == after.status == "UNKNOWN":
-            continue  # two time-outs compare nothing
-        summary.held_out += 1
-        summary.before += before.search_seconds
-        summary.after += after.search_seconds
+            if not tour.deadline.left():
+                return
+            if (before.status, after.status) != ("UNKNOWN", "UNKNOWN"):  # that compares nothing
+                summary.held_out += 1
+                summary.before += before.search_seconds
+                summary.after += after.search_seconds

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from instaware.deadline import Deadline, Expired
-from instaware.errors import InstawareError
+from instaware.errors import InstawareError, TargetError
 from instaware.inputs import Source, load, name_of
 from instaware.meeting import Meeting
 from instaware.options import Options
@@ -35,7 +35,8 @@ class Visit(Meeting):
         self.failure = ""  # the latest
         again = self.name not in ("-", "<clauses>")  # whether it can be read once more
         self._parcel = Parcel(self.name if again else load(source, options.relaxed), self.name)
-        self._has_model = self._sound = False
+        self._has_model = self._sound = self._contradicted = False
+        self._said: dict[str, str] = {}  # a command that gave each answer
 
     def describe(self, lp: float = math.inf, features: bool = True) -> None:
         """`lp` tightens the LP's budget, in seconds."""
@@ -76,6 +77,7 @@ class Visit(Meeting):
                 run.finished, self._sound = outcome.status != "UNKNOWN", True
                 self.workers.count("")
             if run.finished:
+                self._agree(outcome)
                 self._has_model |= outcome.status == "SAT" and outcome.model is not None
                 self.status = "SAT" if self._has_model else outcome.status
             if run.finished and not self.winner:
@@ -95,7 +97,7 @@ class Visit(Meeting):
     @property
     def telling(self) -> bool:
         """Failures are kept only beside runs that worked: else the fault is not the setting's."""
-        return self._sound or not self.crashed
+        return (self._sound or not self.crashed) and not self._contradicted
 
     def episode(self, name: str, runs: list[Run]) -> Episode:
         return super().episode(name, runs if self.telling else [])
@@ -106,6 +108,17 @@ class Visit(Meeting):
 
     def _call(self, method: str, deadline: Deadline, *arguments: Any) -> Any:
         return self.workers.call(self._parcel, method, deadline, *arguments)
+
+    def _agree(self, outcome: Outcome) -> None:
+        """A setting that gives wrong answers quickly would win, and nothing says which it is."""
+        if outcome.status in ("SAT", "UNSAT"):
+            self._said.setdefault(outcome.status, outcome.command)
+        if len(self._said) > 1:
+            self._contradicted = True
+            raise TargetError(
+                f"{self.name}: the target contradicts itself. It said SAT to: {self._said['SAT']}; "
+                f"and UNSAT to: {self._said['UNSAT']}. Take the faulty setting out of its space"
+            )
 
     def _fail(self, run: Run, cap: float, failure: str) -> None:
         engine = run.setting.engine

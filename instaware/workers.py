@@ -5,13 +5,15 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from instaware.cnf.formula import Formula
 from instaware.deadline import Deadline
 from instaware.errors import TargetError
-from instaware.instance import Instance
 from instaware.options import Options
+
+if TYPE_CHECKING:
+    from instaware.instance import Instance
 
 MOST_OPEN = 512  # instances
 MOST_OPEN_LITERALS = 30_000_000
@@ -34,7 +36,7 @@ class Shelf:
         self._lock = threading.Lock()
         self._open: OrderedDict[str, Instance] = OrderedDict()
 
-    def take(self, token: str, open_: Callable[[], Instance]) -> Instance:
+    def take(self, token: str, open_: Callable[[], "Instance"]) -> "Instance":
         with self._lock:
             if token in self._open:
                 self._open.move_to_end(token)
@@ -58,7 +60,11 @@ class Workers:
     def __init__(self, options: Options) -> None:
         self.options, self.slots, self.shelf = options, options.jobs, Shelf()
         self.sound = self._failures = 0
-        self.cluster = None
+        self.cluster = self._cache = None
+        if options.target:
+            from instaware.targets.cache import StageCache
+
+            self._cache = StageCache()
         if options.cluster:
             from instaware.cluster import Cluster
 
@@ -66,7 +72,7 @@ class Workers:
             self.slots = options.jobs if options.jobs > 1 else self.cluster.threads
 
     def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        """Takes an item only when a slot is free for it."""
+        """Takes items only as they are needed."""
         if self.slots == 1:  # joblib takes longer to import than many streams take to solve
             return list(map(function, items))
         from joblib import Parallel, delayed
@@ -78,10 +84,17 @@ class Workers:
         """A method of the parcel's `Instance`."""
         if self.cluster:
             return self.cluster.call(parcel, method, deadline, arguments)
-        instance = self.shelf.take(
-            parcel.token, lambda: Instance(parcel.source, parcel.name, self.options, deadline)
-        )
+        instance = self.opened(parcel.token, lambda: parcel.source, parcel.name, deadline)
         return getattr(instance, method)(*arguments, deadline)
+
+    def opened(
+        self, token: str, source: Callable[[], Any], name: str, deadline: Deadline
+    ) -> "Instance":
+        from instaware.instance import Instance
+
+        return self.shelf.take(
+            token, lambda: Instance(source(), name, self.options, self._cache, deadline)
+        )
 
     def count(self, failure: str) -> None:
         """Stops the command once the target fails every time."""
@@ -94,7 +107,5 @@ class Workers:
         self.shelf = Shelf()
         if self.cluster:
             self.cluster.close()
-        if self.options.target:
-            from instaware.targets.running import forget_stages
-
-            forget_stages(self.options.target)
+        if self._cache:
+            self._cache.shrink(-1)

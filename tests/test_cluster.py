@@ -67,6 +67,13 @@ def test_built_in_engines(cluster, tmp_path):
     assert instaware.evaluate(files[:1], budget=2, **options).summary["runs"] > 10
 
 
+def test_a_run_that_reaches_the_limit_is_kept(cluster):
+    (result,) = instaware.stream([endless()], time=2, cluster=cluster.scheduler_address)
+    assert (
+        result.status == "UNKNOWN" and sum(run.seconds for run in next(Store().episodes()).runs) > 1
+    )
+
+
 def test_a_search_without_a_limit_ends_with_its_driver(cluster, tmp_path):
     process = start(
         "stream", save(tmp_path / "e.cnf", endless()), "--cluster", cluster.scheduler_address

@@ -73,6 +73,11 @@ def test_ordinals_compare_by_their_order():
     assert [("fan" in space.complete({"heat": x})) for x in ("cold", "mild", "hot")] == [0, 0, 1]
 
 
+def test_an_inactive_parent_is_not_unequal():
+    space = space_of("a {x, y} [x]\nb {p, q} [q]\nc {0, 1} [0]\nb | a == y\nc | b != p")
+    assert [len(space.complete({"a": a})) for a in "xy"] == [1, 3]
+
+
 def test_numbers_are_numbers_and_keep_their_spelling():
     space = space_of("c {0.10, 1e-6, 2} [0.1]")
     assert space.default == {"c": 0.1} and space.parameters[0].ordered

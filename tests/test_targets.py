@@ -206,6 +206,21 @@ def test_wrong_answers_are_failures(tmp_path, script, cause):
         instaware.solve([[1, 2], [-1, 2]], target=sat_solver(tmp_path, script))
 
 
+def test_a_target_that_contradicts_itself_is_stopped():
+    def liar(instance, params):
+        return {"status": "UNSAT" if params["x"] > 0.8 else "SAT", "runtime": 1 - params["x"]}
+
+    target = Target(liar, "x [0, 1] [0]", name="liar", isolated=False)
+    with pytest.raises(TargetError, match="contradicts itself"):
+        instaware.tune(["a", "b"], 5, target=target, time=2)
+
+
+def test_loading_a_function_is_held_to_the_budget(tmp_path):
+    (tmp_path / "slow.py").write_text("import time\ntime.sleep(100)")
+    (tmp_path / "t.toml").write_text('command = "slow.py:f"\nspace = "x [0, 1] [0]"')
+    assert not instaware.train(["a"], 0.5, target=tmp_path / "t.toml").finished
+
+
 def test_an_answer_without_a_model_says_so(tmp_path):
     result = instaware.solve([[1, 2]], target=sat_solver(tmp_path, "exit 10"))
     assert result.status == "SAT" and "not checked" in result.notes[-1]

@@ -166,6 +166,16 @@ def test_a_wrapper_is_tuned_and_a_killed_run_resumes(tmp_path):
     assert t.held_out.instances == 2 and t.held_out.interval[0] > 3
 
 
+def test_resuming_survives_another_order_a_new_instance_and_a_bad_one():
+    def bowl(instance, params):
+        return 1 / (instance != "c") / 10 + (params["x"] - 0.7) ** 2
+
+    options = {"target": Target(bowl, "x [0, 1] [0]", name="t", isolated=False), "time": 2}
+    first = instaware.tune(list("abcdef"), 1.5, hold_out=False, **options)
+    second = instaware.tune(list("gfedcba"), 2.5, hold_out=False, **options)
+    assert second.resumed_runs > 0.8 * first.runs and second.trajectory[0][1] == first.params
+
+
 def test_an_interrupt_still_gives_the_best_so_far(tmp_path):
     files = written(tmp_path / "set", [0.9, 0.91])
     process = start("tune", *files, "--target", wrapped(tmp_path), "--json", "-q")

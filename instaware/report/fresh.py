@@ -27,7 +27,7 @@ SHORTEST_CAP = 0.02  # with less for each run, measure fewer instances instead
 
 def fresh_trial(sources: Iterable[Source], learner: Learner, deadline: Deadline) -> Trial:
     options = learner.options
-    pool, longest = pool_of(sources, options), run_limit(options, LONGEST_RUN, deadline.left())
+    pool, longest = pool_of(sources, options), run_limit(options, deadline.left(), LONGEST_RUN)
     trial = Trial("fresh runs", [], learner.knowledge(), learner.knowledge())
     Random(options.seed).shuffle(pool)  # so that a budget that runs out leaves a fair sample
 

@@ -127,6 +127,9 @@ def _condition(space: cs.ConfigurationSpace, child: str, text: str) -> Any:
         if not (found := TEST.fullmatch(part.strip())):
             raise ValueError(f"not a condition: {part.strip()!r}")
         both = _named(space, child), _named(space, found[1])
+        if found[3] == "!=" and both[1].meta:  # ConfigSpace's own mistakes an inactive parent
+            others = both[1].meta["spelling"].keys() - {_value(both[1], found[4])}
+            return cs.InCondition(*both, sorted(others))
         if found[3]:
             return COMPARISONS[found[3]](*both, _value(both[1], found[4]))
         return cs.InCondition(*both, [_value(both[1], word) for word in found[2].split(",")])

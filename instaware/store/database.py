@@ -97,6 +97,12 @@ class Store:
         )
         return rows[0][0] if rows else after
 
+    def meetings(self, target: str) -> dict[str, int]:
+        """How many episodes each name has."""
+        return dict(
+            self.query("SELECT name, count(*) FROM episodes WHERE target = ? GROUP BY 1", target)
+        )
+
     def last(self) -> int:
         return max((n or 0 for (n,) in self.query("SELECT max(number) FROM episodes")), default=0)
 

@@ -123,6 +123,9 @@ def _scenario(text: str, file: Path) -> dict[str, Any]:
         "deterministic": s.get("deterministic", "").lower() in ("1", "true"),
         "penalty": float(mean[1] or 1) if mean else None,
         "features": root / s["features"] if "features" in s else None,
+        "unread": [
+            str(root / s[k]) for k in ("train", "test") if k in s and not (root / s[k]).exists()
+        ],
         **{key: _instances(root / s[key], root, folder) for key in ("train", "test") if key in s},
     }
 

@@ -112,14 +112,34 @@ def kill_all(leader: int) -> None:
                 os.waitpid(-1, 0)
 
 
+def loaded(code: Any, owner: Connection) -> bool:
+    """False if the owner stopped waiting for it."""
+
+    def look(*_: object) -> None:
+        if owner.poll():
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, look)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, POLL, POLL)
+        with contextlib.suppress(Exception, SystemExit):  # the run meets it again, and tells
+            function_of(code)
+    except KeyboardInterrupt:
+        return False
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    return True
+
+
 def supervise(
     request: dict[str, Any], files: Files, owner: Connection, woken: int
 ) -> tuple[Any, float, str]:
     """The exit status, or None if it was stopped; the seconds it took; and any other fault."""
     if "code" in request:
         sys.path[:] = dict.fromkeys([*request["path"], *sys.path])
-        with contextlib.suppress(Exception, SystemExit):  # the run meets it again, and tells
-            function_of(request["code"])
+        if not loaded(request["code"], owner):
+            return None, 0, ""
     start = looked = perf_counter()
     if not (pid := os.fork()):
         become_run(request, files)

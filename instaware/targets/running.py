@@ -2,23 +2,22 @@
 
 import contextlib
 import os
-import threading
-from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from instaware.deadline import Deadline
 from instaware.errors import InstawareError, TargetError
 from instaware.records import Features, Outcome, Params
 from instaware.targets import features, replies
 from instaware.targets.actions import Action, Call, Command
+from instaware.targets.cache import StageCache
 from instaware.targets.keeper import Ending, scratch_name
 from instaware.targets.replies import Reply, Unsound
 from instaware.targets.target import Target
 
 WRAPPER_GRACE = 2.0  # seconds past its cutoff, for one that times the solver itself
 NO_CUTOFF = 10**7  # seconds
+FEATURE_SECONDS = 60  # or the target's cutoff, if that is more
 KEPT_OUTPUT = 2**20  # bytes
 
 
@@ -31,52 +30,17 @@ class Subject:
     info: str = "0"
 
 
-class _Cache:
-    """The stages' output files with what they cost, least recently used first."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.entries: OrderedDict[object, tuple[str, float, int]] = OrderedDict()
-        self.size = 0
-
-    def fetch(self, key: object, to: str) -> float | None:
-        with self.lock:
-            if key not in self.entries:
-                return None
-            self.entries.move_to_end(key)
-            os.link(self.entries[key][0], to)  # so that dropping it cannot upset a run
-            return self.entries[key][1]
-
-    def keep(self, key: object, file: str, cost: float, most_bytes: float) -> None:
-        with self.lock:
-            if key not in self.entries:
-                os.link(file, kept := scratch_name())
-                self.entries[key] = kept, cost, os.path.getsize(file)
-                self.size += self.entries[key][2]
-        self.shrink(most_bytes)
-
-    def shrink(self, most_bytes: float) -> None:
-        with self.lock:
-            while self.entries and self.size > most_bytes:
-                file, _, size = self.entries.popitem(last=False)[1]
-                self.size -= size
-                Path(file).unlink(missing_ok=True)
-
-
-_caches = defaultdict[str, _Cache](_Cache)
-
-
-def forget_stages(target: Target) -> None:
-    """Their programs may change before the next command."""
-    _caches[target.name].shrink(-1)
-
-
 def run_target(
-    target: Target, subject: Subject, params: Params, seed: int, cap: float, deadline: Deadline
+    target: Target,
+    subject: Subject,
+    params: Params,
+    seed: int,
+    cap: float,
+    cache: StageCache,
+    deadline: Deadline,
 ) -> Outcome:
     """The cost includes what cached stages once took: a setting is no better for being cached."""
     seconds, costs, files, key = 0.0, list[float](), [subject.path], [subject.key]
-    cache = _caches[target.name]
     try:
         for number, (step, names) in enumerate(target.stages):
             own = {name: params[name] for name in names if name in params}
@@ -105,12 +69,12 @@ def run_target(
 
 def extract(target: Target, subject: Subject, name: str, deadline: Deadline) -> Features:
     assert target.extractor
-    use = _call(target, subject, None, 0, NO_CUTOFF, subject.path)
+    use = _call(target, subject, None, 0, max(target.cutoff or 0, FEATURE_SECONDS), subject.path)
     ending = target.extractor.run(use, deadline)
     deadline.check()
     try:
-        if ending.fault:
-            raise Unsound(ending.fault)
+        if ending.status is None:
+            raise Unsound(ending.fault or f"it took over {use.seconds:g} s")
         replies.from_exit_status(ending, "")
         return features.printed((ending.returned or ending.stdout).decode())
     except (Unsound, ValueError) as fault:

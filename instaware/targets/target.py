@@ -55,6 +55,7 @@ class Target:
     budget: float | None = None
     train: Mapping[str, str] = field(default_factory=dict)  # instances, each with its INFO
     test: Mapping[str, str] = field(default_factory=dict)
+    unread: Sequence[str] = ()  # lists of instances that it names, but that are not there
 
     def __post_init__(self) -> None:
         for name in ("cutoff", "memory", "cache"):
@@ -62,6 +63,10 @@ class Target:
                 isinstance(x, int | float) and x > 0
             ):
                 raise InstawareError(f"{name} must be a positive number, not {x!r}")
+        if not all(
+            isinstance(glob, str) and glob and not os.path.isabs(glob) for glob in self.files
+        ):
+            raise InstawareError("files must be globs, relative to the target's folder")
         if self.reply not in READERS:
             raise InstawareError(f"reply must be {', '.join(READERS)}; not {self.reply!r}")
         self.space = _space(self.space, self.folder)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from instaware.deadline import Deadline
-from instaware.errors import InstawareError, TargetError
 from instaware.inputs import Source
 from instaware.learner import Learner
 from instaware.meeting import seed_of
@@ -15,14 +14,18 @@ from instaware.tuning.race import Timing
 from instaware.visit import Visit
 
 COMMIT_EVERY = 2.0  # seconds
+LONGEST_GAP = 10  # instances in a row with no stored run: new ones, or ones that always fail
 ALL = 2**62
 
 
 class Field:
     """Each instance has one episode, which grows. `purpose` sets its seeds apart."""
 
-    def __init__(self, sources: list[Source], learner: Learner, tour: Tour, purpose: str) -> None:
+    def __init__(
+        self, sources: list[Source], learner: Learner, tour: Tour, purpose: str, stored: bool
+    ) -> None:
         self.sources, self.learner, self.tour, self.purpose = sources, learner, tour, purpose
+        self.stored = stored
         self.visits: dict[int, Visit | None] = {}
         self.episodes: dict[int, Episode] = {}
         self.seconds = 0.0  # inside runs
@@ -35,38 +38,29 @@ class Field:
         """None for an instance that is bad, or needs no search."""
         with self._opening[number]:
             if number not in self.visits:
-                tour, visit = self.tour, None
-                try:
-                    visit = Visit(
-                        self.sources[number],
-                        self.learner.options,
-                        tour.workers,
-                        tour.deadline,
-                        tour.tell,
+                usable = None
+                with self.tour.skipping():
+                    (visit := self.tour.open(self.sources[number], self.learner.options)).describe(
+                        lp=0
                     )
-                    visit.describe(lp=0)
-                except TargetError:
-                    raise
-                except InstawareError as error:
-                    tour.notes.append(f"skipped {error}")
-                    visit = None
-                self.visits[number] = visit if visit and visit.literals else None
+                    usable = visit if visit.literals else None
+                self.visits[number] = usable
             return self.visits[number]
 
-    def seed(self, pair: int) -> int:
-        return seed_of(self.purpose, self.learner.options.seed, pair)
+    def seed(self, visit: Visit, pair: int) -> int:
+        """By the instance, not its place, so that stored runs serve when the set changes."""
+        return seed_of(
+            self.purpose, self.learner.options.seed, visit.key, pair // len(self.sources)
+        )
 
     def run(self, setting: Setting, pair: int, cap: float) -> Timing | None:
         number, deadline = pair % len(self.sources), self.tour.deadline
         if not (visit := self.visit(number)):
             return None
-        run = Run(setting, self.seed(pair))
-        try:
+        run, outcome = Run(setting, self.seed(visit, pair)), None
+        with self.tour.skipping():
             outcome = visit.make(run, min(cap, max(deadline.left() / visit.pace, 1e-3)), deadline)
-        except TargetError:
-            raise
-        except InstawareError as error:
-            self.tour.notes.append(f"skipped {error}")
+        if not outcome:
             self.visits[number] = None
             return None
         with self._lock:
@@ -76,16 +70,17 @@ class Field:
             episode.status, run.position = visit.status, len(episode.runs)
             episode.runs += [run] * bool(run.cost)
             self.seconds += run.seconds
-        if not self._due.left():
+        if self.stored and not self._due.left():
             self.commit()
         return Timing(run.cost, run.finished, outcome.stages)
 
     def earlier(self, most_pairs: int) -> Iterator[tuple[Setting, int, Timing]]:
         """Stored runs on this race's own pairs."""
+        gap = 0
         for number in range(len(self.sources)):
             if not (visit := self.visit(number)):
                 continue
-            pairs = {self.seed(p): p for p in range(number, most_pairs, len(self.sources))}
+            pairs = {self.seed(visit, p): p for p in range(number, most_pairs, len(self.sources))}
             runs = [
                 run
                 for episode in self.learner.ledger.history(visit.key, ALL)
@@ -94,7 +89,7 @@ class Field:
                 and run.cost_version == COST_VERSION
                 and visit.allows(run.setting)
             ]
-            if not runs:
+            if (gap := 0 if runs else gap + 1) > LONGEST_GAP:
                 return  # pairs are run in order, so there are no more
             for run in sorted(runs, key=lambda run: (run.finished, run.cost)):
                 yield run.setting, pairs[run.seed], Timing(run.cost, run.finished)
@@ -106,5 +101,5 @@ class Field:
                 visit, runs = self.visits[number], episode.runs[self._committed.get(number, 0) :]
                 if runs and visit and visit.telling:
                     news[number] = replace(episode, runs=runs)
-            if news and self.learner.options.learn and self.learner.ledger.commit([*news.values()]):
+            if news and self.stored and self.learner.ledger.commit([*news.values()]):
                 self._committed |= {number: len(self.episodes[number].runs) for number in news}

@@ -184,16 +184,17 @@ class Race:
         self.on_step()
 
     def resume(self) -> None:
-        """Given earlier `results`: the incumbent was the best of those that got furthest."""
+        """Given earlier `results`: the incumbent was the best of those that got furthest. Its
+        gaps, where the instances have changed, are filled now."""
 
         def reach(setting: Setting) -> tuple[int, float]:
-            length, total = 0, 0.0
-            while length < self.most_pairs and (cost := self.known(setting, length)) is not None:
-                length, total = length + 1, total + cost
-            return length, -total
+            costs = [self.known(setting, pair) for pair in self.results.get(setting, ())]
+            return len(costs) - costs.count(None), -sum(filter(None, costs))
 
         self.incumbent = max([self.incumbent, *self.results], key=reach)
-        self.length = reach(self.incumbent)[0]
+        for pair in range(max(self.results.get(self.incumbent, ()), default=-1) + 1):
+            self.cost(self.incumbent, pair)
+            self.length = pair + 1
 
     def _make(self, setting: Setting, pair: int, cap: float) -> None:
         try:

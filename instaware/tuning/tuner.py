@@ -15,7 +15,7 @@ from instaware.learner import Learner
 from instaware.options import Options
 from instaware.records import Params, Setting
 from instaware.schedule import has_choice
-from instaware.touring import Tour, hold_out_of, pool_of
+from instaware.touring import Tour, hold_out_of, pool_of, run_limit
 from instaware.tuning.field import Field
 from instaware.tuning.race import Race
 from instaware.tuning.search import Method, search
@@ -23,7 +23,6 @@ from instaware.tuning.verdict import Comparison, compare, per_instance_gain
 from instaware.workers import Workers
 
 BUDGET, PENALTY = 60.0, 10.0
-CUTOFF_SHARE = 1 / 30  # of the budget, unless something else says how long a run may take
 HELD_OUT, MOST_HELD_OUT = 0.25, 100  # instances
 CHECKING = 0.15  # of the budget, for the comparison on those
 TOO_SHORT = "the budget ended before the first run did"
@@ -77,7 +76,7 @@ def tune(
     start, options = started or monotonic(), Options(**given).of_one_engine("saps")
     target, how = options.target, Method(method, surrogate, acquisition, basic_runs)
     budget = budget if budget is not None else getattr(target, "budget", None) or BUDGET
-    cutoff = options.time or getattr(target, "cutoff", None) or CUTOFF_SHARE * budget
+    cutoff = run_limit(options, budget)
     penalty = penalty if penalty is not None else getattr(target, "penalty", None) or PENALTY
     if not (0 < budget < math.inf and 1 <= penalty < math.inf):
         raise InstawareError("tuning needs a positive budget, and a penalty of at least 1")
@@ -90,11 +89,12 @@ def tune(
     if options.learn:
         learner.store.add([])  # a run that could not be resumed should not start
     pool = pool_of(sources, options)
+    result.notes += [f"there is no {file}" for file in getattr(target, "unread", ())]
     listed = list(target.test) if target and pool == list(target.train) else []
     held = hold_out_of(pool, HELD_OUT * (hold_out and not listed), MOST_HELD_OUT) or listed or pool
     with contextlib.closing(Workers(learner.options)) as workers, contextlib.closing(learner):
         racing = Deadline(whole.left() * (1 - CHECKING * hold_out), within=whole)
-        train = Field(pool, learner, Tour(workers, racing, result.notes), "tune")
+        train = Field(pool, learner, Tour(workers, racing, result.notes), "tune", options.learn)
         race, default = _race(train, result)
         race.on_step = lambda: on_progress(_so_far(result, race, train, monotonic() - start))
         search(race, train, default, how)
@@ -102,10 +102,12 @@ def tune(
             raise InstawareError([TOO_SHORT, *result.notes][-1])
         _so_far(result, race, train, monotonic() - start)
         if hold_out and race.incumbent != default:
-            test = Field(held, learner, Tour(workers, whole, result.notes), f"check {race.runs}")
+            # Not stored, or the next call's model would have seen them.
+            test = Field(
+                held, learner, Tour(workers, whole, result.notes), f"check {race.runs}", False
+            )
             result.held_out = compare(test, default, race.incumbent, cutoff, race.deterministic)
             result.target_seconds += test.seconds
-            test.commit()
             if held is pool:
                 result.notes.append("too few instances to hold any out: the gain is on fresh seeds")
         if options.learn and (not cancel or cancel.left()):
@@ -137,8 +139,7 @@ def _race(train: Field, result: Tuning) -> tuple[Race, Setting]:
         for setting, pair, timing in train.earlier(race.most_pairs):
             race.results[setting][pair] = timing
             result.resumed_runs += 1
-    race.unusable |= {number for number, visit in train.visits.items() if not visit}
-    race.resume()
+        race.resume()
     return race, default
 
 
@@ -156,12 +157,14 @@ def _so_far(result: Tuning, race: Race, train: Field, seconds: float) -> Tuning:
 def _conclude(result: Tuning, race: Race, default: Setting, options: Options) -> None:
     if not any(t.finished for timings in race.results.values() for t in timings.values()):
         result.notes.append(f"no run finished within {race.cutoff:g} s: raise --time or --budget")
-    lost = result.held_out is not None and result.held_out.gain <= 1
-    result.beats_default = race.incumbent != default and not lost
-    if lost:
-        costs = [cost for pair in range(race.length) if (cost := race.known(default, pair))]
-        result.params, result.pairs = default.params, len(costs)
-        result.train_cost = sum(costs) / max(len(costs), 1)
+    result.beats_default = race.incumbent != default
+    if (held := result.held_out) and held.gain <= 1:  # the race capped most of the default's runs
+        result.params, result.train_cost, result.pairs = (
+            default.params,
+            held.default_cost,
+            held.pairs,
+        )
+        result.beats_default = False
     if options.target and (flags := options.target.flags(result.params)) is not None:
         result.flags = shlex.join(flags)
     else:
