@@ -67,7 +67,12 @@ class Forecast:
         best = self.best()
         mean, deviation = self.log10_seconds(best)
         low, typical, high = (10 ** (mean + z * deviation) for z in (-Z90, 0, Z90))
-        return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {best}"
+        if self.restarts and not self.restarts.experience:
+            return "this target has no runs yet, so it gets its defaults"
+        trial = "; while it learns, it may try another first" * bool(
+            self.restarts and self.restarts.random
+        )
+        return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {best}{trial}"
 
 
 def log10_cost(

@@ -9,7 +9,7 @@ from typing import Any
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.formula import Formula
 from instaware.deadline import Deadline
-from instaware.errors import FormatError
+from instaware.errors import FormatError, InstawareError
 
 # A path, clauses as lists of literals, a `pysat.formula.CNF`, or a `Formula`.
 Source = str | os.PathLike[str] | Iterable[Iterable[int]]
@@ -22,6 +22,7 @@ def name_of(source: Source) -> str:
 
 def load(source: Any, relaxed: bool = False, deadline: Deadline | None = None) -> Formula:
     if isinstance(source, str | os.PathLike):
+        refuse_folder(source)
         return read_dimacs(source, relaxed, deadline)
     if isinstance(source, Formula):
         return source
@@ -31,6 +32,13 @@ def load(source: Any, relaxed: bool = False, deadline: Deadline | None = None) -
     if not isinstance(source, Iterable):
         raise FormatError(f"expected a path or clauses, not {type(source).__name__}")
     return Formula.from_clauses(source, getattr(source, "nv", 0))
+
+
+def refuse_folder(path: str | os.PathLike[str], target: Any = None) -> None:
+    if os.path.isdir(path):
+        some = _instances(os.fspath(path), target)
+        cause = "a folder; `instaware stream` takes one" if some else "no instances in this folder"
+        raise InstawareError(f"{path}: {cause}")
 
 
 def expand(sources: Source | Iterable[Source], target: Any = None) -> Iterator[Source]:

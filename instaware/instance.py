@@ -143,7 +143,8 @@ class Instance:
             path = self._copy(self.formula.dimacs().encode(), "formula.cnf")
         assert isinstance(path, str)
         info = self.target.train.get(self.name) or self.target.test.get(self.name, "0")
-        return Subject(os.path.abspath(path) if os.path.exists(path) else path, self.key, info)
+        path, lasting = (os.path.abspath(p) if os.path.exists(p) else p for p in (path, self.name))
+        return Subject(path, self.key, info, lasting)
 
     def _copy(self, content: bytes, name: str = "") -> str:
         from instaware.targets.keeper import scratch

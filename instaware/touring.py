@@ -33,6 +33,11 @@ def hold_out_of(pool: list[Source], share: float, most: int) -> list[Source]:
     return [pool.pop() for _ in range(min(int(share * len(pool) + 0.3), most))]
 
 
+def last_of(notes: list[str], otherwise: str) -> InstawareError:
+    """Why nothing could be done."""
+    return InstawareError(notes[-1].removeprefix("skipped ") if notes else otherwise)
+
+
 def run_limit(options: Options, budget: float, usual: float = 0) -> float:
     """Where nothing is `usual`, as for a target, the budget hints at how long runs take."""
     guess = usual if usual and not options.target else max(usual, budget / 30)

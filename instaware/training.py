@@ -21,7 +21,7 @@ from instaware.options import Options
 from instaware.records import Run
 from instaware.selection.experiments import Experiment, next_experiment
 from instaware.solving import Job
-from instaware.touring import Appointment, Tour, hold_out_of, pool_of, run_limit
+from instaware.touring import Appointment, Tour, hold_out_of, last_of, pool_of, run_limit
 from instaware.visit import Visit
 from instaware.workers import Workers
 
@@ -82,7 +82,7 @@ def train(
             deadline.stop()
             learner.close()
         if not summary.runs and whole.left():
-            raise InstawareError(next(iter(summary.notes[::-1]), "no instance needed any search"))
+            raise last_of(summary.notes, "no instance needed any search")
         if summary.runs and not summary.finished:
             summary.notes.append(f"no run finished within {longest:g} s: raise --time or --budget")
         judges = [learner.frozen(knowledge) for knowledge in (untrained, learner.knowledge())]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from instaware.deadline import Deadline, Expired
 from instaware.errors import InstawareError, TargetError
-from instaware.inputs import Source, load, name_of
+from instaware.inputs import Source, load, name_of, refuse_folder
 from instaware.meeting import Meeting
 from instaware.options import Options
 from instaware.records import Episode, Outcome, Run, Setting
@@ -34,6 +34,7 @@ class Visit(Meeting):
         self.name, self.workers, self.features = name_of(source), workers, {}
         self.failure = ""  # the latest
         again = self.name not in ("-", "<clauses>")  # whether it can be read once more
+        refuse_folder(self.name, options.target)
         self._parcel = Parcel(self.name if again else load(source, options.relaxed), self.name)
         self._has_model = self._sound = self._contradicted = False
         self._said: dict[str, str] = {}  # a command that gave each answer

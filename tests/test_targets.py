@@ -2,6 +2,7 @@ import ast
 import json
 import os
 import shutil
+import subprocess
 import sys
 import time
 from random import Random
@@ -219,6 +220,14 @@ def test_loading_a_function_is_held_to_the_budget(tmp_path):
     (tmp_path / "slow.py").write_text("import time\ntime.sleep(100)")
     (tmp_path / "t.toml").write_text('command = "slow.py:f"\nspace = "x [0, 1] [0]"')
     assert not instaware.train(["a"], 0.5, target=tmp_path / "t.toml").finished
+
+
+def test_the_command_that_is_shown_can_be_run(tmp_path):
+    file = save(tmp_path / "a b.cnf", easy())
+    with pytest.raises(InstawareError) as raised:
+        instaware.solve(file, target=sat_solver(tmp_path, 'head -c 5 "$0"; exit 3'))
+    command = str(raised.value).split("the command was: ")[1]
+    assert subprocess.run(command, shell=True, capture_output=True).stdout == b"p cnf"
 
 
 def test_an_answer_without_a_model_says_so(tmp_path):

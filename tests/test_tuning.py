@@ -145,8 +145,13 @@ def test_saps_end_to_end(tmp_path):
     for seed in range(8):
         save(tmp_path / "set" / f"{seed}.cnf", generators.flat(Random(seed), 200, 3, 4.8))
     (tmp_path / "set" / "bad.cnf").write_text("p cnf 1 1\nx")
+    save(tmp_path / "set" / "no.cnf", unsatisfiable(4))
     done = run("tune", tmp_path / "set", "--budget", 4, "--param", "wp=0.02")
-    assert "skipped" in done.stderr and "per instance" in done.stdout
+    assert (
+        "bad.cnf:2" in done.stderr
+        and "unsatisfiable" in done.stderr
+        and "per instance" in done.stdout
+    )
     flags = shlex.split(done.stdout.splitlines()[-1])
     (result,) = records("solve", tmp_path / "set" / "0.cnf", *flags)
     assert result["status"] == "SAT" and result["params"]["wp"] == 0.02

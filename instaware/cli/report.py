@@ -39,6 +39,7 @@ def add_arguments(parser: Parser) -> None:
         *MODEL,
         "jobs",
         "cluster",
+        "quiet",
         budget="wall-clock limit for fresh runs (default 60)",
         time=f"limit for one run (default {LONGEST_RUN:g})",
     )
@@ -55,7 +56,7 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(s))
         return 0
-    for note in s["notes"]:
+    for note in () if args.quiet else s["notes"]:
         warn(one_line(note))
     print(
         one_line(

@@ -85,15 +85,18 @@ def _lines(t: Tuning) -> list[str]:
         doubt = "too few runs for an interval"
         if c.interval:
             doubt = "95%: {:.3g} to {:.3g}".format(*c.interval)
-            doubt += ", so it may be chance" * (c.interval[0] <= 1 < c.gain)
         least = "at least " * (c.default_timeouts > 0 == c.timeouts)
         lines.append(
             f"held-out gain  {least}{c.gain:.3g}x ({doubt}): {c.cost:.3g} s against the default's"
             f" {c.default_cost:.3g} s, over {c.pairs} runs on {c.instances} instances"
         )
     elif t.beats_default:
-        lines.append("held-out gain  not measured")
+        lines.append(
+            "held-out gain  not measured: it was turned off, or no run finished in its time"
+        )
     if t.per_instance_gain is not None:
         worth = f"{t.per_instance_gain:.2f}x more" if t.per_instance_gain >= 1.05 else "nothing"
         lines.append(f"per instance   choosing for each would add {worth}, by the model's estimate")
-    return [*lines, "best setting:" if t.beats_default else "nothing beat the default:", t.flags]
+    shown = c and c.interval and c.interval[0] > 1
+    heading = "best setting:" if shown else "best setting, though not shown to beat the default:"
+    return [*lines, heading if t.beats_default else "nothing beat the default:", t.flags]

@@ -83,6 +83,8 @@ def _parameter(line: str) -> Any:
     if not low <= middle <= high or (whole and any(x % 1 for x in (low, high, middle))):
         rule = "be whole numbers, in order" if whole else "be in order"
         raise ValueError(f"the lowest, default and highest value of {name} must {rule}")
+    if "l" in flags and low <= 0:
+        raise ValueError(f"{name} is on a log scale, so its range must be above 0")
     if low == high:
         return cs.Constant(name, low)
     if whole:

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,9 @@ ALIASES = {
     "test": ("testinstancefile", "testinstances", "testinstfn"),
     "features": ("featurefile", "instancefeaturefile", "featurefn"),
 }
+
+
+KNOWN = [name for names in ALIASES.values() for name in names]
 
 
 def read_target(path: Any) -> Target:
@@ -74,13 +78,13 @@ def _toml(text: str, file: Path) -> dict[str, Any]:
 
 
 def _check(table: Any, kinds: dict[str, Any], needed: tuple[str, ...], file: Path) -> None:
-    if missing := [key for key in needed if not isinstance(table, dict) or key not in table]:
-        raise InstawareError(f"{file}: `{missing[0]}` is missing")
-    for key, value in table.items():
+    for key, value in table.items() if isinstance(table, dict) else ():
         if key not in kinds:
             raise InstawareError(f"{file}: no key `{key}`; there are {', '.join(kinds)}")
         if not isinstance(value, kinds[key]):
             raise InstawareError(f"{file}: `{key}` cannot be {value!r}")
+    if missing := [key for key in needed if not isinstance(table, dict) or key not in table]:
+        raise InstawareError(f"{file}: `{missing[0]}` is missing")
 
 
 def _scenario(text: str, file: Path) -> dict[str, Any]:
@@ -90,7 +94,9 @@ def _scenario(text: str, file: Path) -> dict[str, Any]:
         if line := re.sub(r"(^|\s)#.*", "", line).strip():
             if not (found := re.fullmatch(r"([\w-]+)\s*(?:=|:|\s)\s*(.*)", line)):
                 raise InstawareError(f"{file}:{number}: expected `key = value`, not {line!r}")
-            given[re.sub("[-_]", "", found[1].lower())] = found[2]
+            given[key := re.sub("[-_]", "", found[1].lower())] = found[2]
+            if key not in KNOWN and get_close_matches(key, KNOWN, cutoff=0.94):
+                raise InstawareError(f"{file}:{number}: `{found[1]}` looks misspelt")
     s = {
         key: given[name]
         for key, names in ALIASES.items()
@@ -98,7 +104,9 @@ def _scenario(text: str, file: Path) -> dict[str, Any]:
         if given.get(name)
     }
     if not {"algo", "space"} <= s.keys():
-        raise InstawareError(f"{file}: a scenario needs `algo` and `paramfile`; a TOML file, .toml")
+        raise InstawareError(
+            f"{file}: a target is a .toml file, or a scenario with `algo` and `paramfile`"
+        )
     if s.get("objective", "runtime").lower() != "runtime":
         raise InstawareError(f"{file}: run_obj is {s['objective']}, and only runtime is supported")
     # Paths are relative to wherever the configurator was started, which the file does not say.
@@ -142,7 +150,8 @@ def _instances(file: Path, *roots: Path) -> dict[str, str]:
         if not (line := line.strip()):
             continue
         whole = any(os.path.exists(root / line) for root in roots)  # a name with spaces
-        name, _, info = (line, "", "") if whole else re.sub(r"\s+", " ", line).partition(" ")
-        paths = (os.path.normpath(root / name.strip('"')) for root in (*roots, file.parent))
+        name, info = (line, "") if whole else re.findall(r'^("[^"]*"|\S+)\s*(.*)', line)[0]
+        name = name.strip('"')
+        paths = (os.path.normpath(root / name) for root in (*roots, file.parent))
         listed[next(filter(os.path.exists, paths), name)] = info or "0"
     return listed

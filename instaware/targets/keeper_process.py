@@ -75,7 +75,9 @@ def become_run(request: dict[str, Any], files: Files) -> NoReturn:
             try:
                 os.execvpe(words[0], words, request["environment"])
             except OSError as error:
-                sys.exit(f"cannot run {words[0]}: {error.strerror}")
+                there = isinstance(error, FileNotFoundError) and shutil.which(words[0])
+                cause = "its #! line names no program; has it Windows line ends?"
+                sys.exit(f"cannot run {words[0]}: {cause if there else error.strerror}")
         os.environ.update(request["environment"])
         files[2].write(as_json(call(function_of(request["code"]), *request["arguments"])))
         status = 0

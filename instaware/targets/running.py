@@ -27,7 +27,8 @@ class Subject:
 
     path: str
     key: str
-    info: str = "0"
+    info: str
+    lasting: str  # a path that outlives this process, for a command that the user may try
 
 
 def run_target(
@@ -53,7 +54,7 @@ def run_target(
             if not last and (cost := cache.fetch(tuple(key), files[-1])) is not None:
                 costs.append(cost)
                 continue
-            outcome = _stage(target, step, use, deadline, last)
+            outcome = _stage(target, subject, step, use, deadline, last)
             seconds += outcome.seconds
             if last or outcome.status != "SUCCESS":
                 break
@@ -78,7 +79,7 @@ def extract(target: Target, subject: Subject, name: str, deadline: Deadline) -> 
         replies.from_exit_status(ending, "")
         return features.printed((ending.returned or ending.stdout).decode())
     except (Unsound, ValueError) as fault:
-        cause = _account(fault, ending, target.extractor.shown(use))
+        cause = _account(fault, ending, _shown(target.extractor, use, subject))
         raise InstawareError(f"{name}: no features: {cause}") from None
 
 
@@ -100,7 +101,9 @@ def _call(
     return Call(values, params, target.space.texts(params or {}), target.folder, cap, memory)
 
 
-def _stage(target: Target, step: Action, use: Call, deadline: Deadline, last: bool) -> Outcome:
+def _stage(
+    target: Target, subject: Subject, step: Action, use: Call, deadline: Deadline, last: bool
+) -> Outcome:
     read: Callable[[Ending, str], Reply] = replies.from_function
     if isinstance(step, Command):
         read = replies.READERS[target.reply if last else "exit"]
@@ -117,17 +120,24 @@ def _stage(target: Target, step: Action, use: Call, deadline: Deadline, last: bo
             raise Unsound("it wrote no output for the next stage")
     except Unsound as fault:
         return Outcome(
-            "UNKNOWN", seconds, seconds, failure=_account(fault, ending, step.shown(use))
+            "UNKNOWN", seconds, seconds, failure=_account(fault, ending, _shown(step, use, subject))
         )
     except TargetError as error:
         raise TargetError(
-            f"the target stopped everything: {_account(error, ending, step.shown(use))}"
+            f"the target stopped everything: {_account(error, ending, _shown(step, use, subject))}"
         ) from None
     cost = seconds if reply.runtime is None else reply.runtime
     if reply.status == "UNKNOWN":  # one that gives up at once is not quick
         return Outcome("UNKNOWN", max(cost, use.seconds), seconds)
     said = ending.stdout[-KEPT_OUTPUT:].decode(errors="replace")
-    return Outcome(reply.status, cost, seconds, reply.model, output=said, command=step.shown(use))
+    return Outcome(
+        reply.status, cost, seconds, reply.model, output=said, command=_shown(step, use, subject)
+    )
+
+
+def _shown(step: Action, use: Call, subject: Subject) -> str:
+    values = {k: subject.lasting if x == subject.path else x for k, x in use.values.items()}
+    return step.shown(replace(use, values=values | {"output": "output"}))
 
 
 def _account(cause: Exception, ending: Ending, command: str) -> str:

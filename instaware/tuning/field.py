@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from instaware.deadline import Deadline
+from instaware.errors import InstawareError
 from instaware.inputs import Source
 from instaware.learner import Learner
 from instaware.meeting import seed_of
@@ -15,6 +16,7 @@ from instaware.visit import Visit
 
 COMMIT_EVERY = 2.0  # seconds
 LONGEST_GAP = 10  # instances in a row with no stored run: new ones, or ones that always fail
+REFUTING = 0.2  # seconds, at least
 ALL = 2**62
 
 
@@ -32,6 +34,7 @@ class Field:
         self._opening = [threading.Lock() for _ in sources]
         self._lock = threading.Lock()
         self._committed: dict[int, int] = {}
+        self._checked: set[str] = set()
         self._due = Deadline(COMMIT_EVERY)
 
     def visit(self, number: int) -> Visit | None:
@@ -60,7 +63,9 @@ class Field:
         run, outcome = Run(setting, self.seed(visit, pair)), None
         with self.tour.skipping():
             outcome = visit.make(run, min(cap, max(deadline.left() / visit.pace, 1e-3)), deadline)
-        if not outcome:
+            if outcome.status == "UNKNOWN" and cap >= (visit.options.time or 0):
+                self._check_satisfiable(visit, cap)
+        if not outcome or (visit.status == "UNSAT" and not visit.options.target):
             self.visits[number] = None
             return None
         with self._lock:
@@ -73,6 +78,21 @@ class Field:
         if self.stored and not self._due.left():
             self.commit()
         return Timing(run.cost, run.finished, outcome.stages)
+
+    def _check_satisfiable(self, visit: Visit, cap: float) -> None:
+        """Once, after a time-out: local search would spend one on every pair of a formula that
+        has no model."""
+        if (
+            not visit.options.target
+            and visit.status == "UNKNOWN"
+            and visit.key not in self._checked
+        ):
+            self._checked.add(visit.key)
+            visit.make(Run(Setting("cadical", {}), 1), max(cap, REFUTING), self.tour.deadline)
+            if visit.status == "UNSAT":
+                raise InstawareError(
+                    f"{visit.name}: it is unsatisfiable, which local search cannot show"
+                )
 
     def earlier(self, most_pairs: int) -> Iterator[tuple[Setting, int, Timing]]:
         """Stored runs on this race's own pairs."""

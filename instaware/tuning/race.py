@@ -139,7 +139,11 @@ class Race:
     def extend(self, force: bool = False) -> None:
         """Gives the incumbent another pair, if that is within its share of the time."""
         left = self.deadline.left()
-        due = force or self._idle > 1 or self._extending <= INCUMBENT_SHARE * (self.budget - left)
+        due = (
+            force
+            or self._idle > MOST_IDLE // 100
+            or self._extending <= INCUMBENT_SHARE * (self.budget - left)
+        )
         incumbent, pair = self.incumbent, self.length
         if due and pair < self.most_pairs and (force or (incumbent, pair) not in self._claimed):
             self.cost(incumbent, pair)

@@ -15,7 +15,7 @@ from instaware.learner import Learner
 from instaware.options import Options
 from instaware.records import Params, Setting
 from instaware.schedule import has_choice
-from instaware.touring import Tour, hold_out_of, pool_of, run_limit
+from instaware.touring import Tour, hold_out_of, last_of, pool_of, run_limit
 from instaware.tuning.field import Field
 from instaware.tuning.race import Race
 from instaware.tuning.search import Method, search
@@ -25,7 +25,9 @@ from instaware.workers import Workers
 BUDGET, PENALTY = 60.0, 10.0
 HELD_OUT, MOST_HELD_OUT = 0.25, 100  # instances
 CHECKING = 0.15  # of the budget, for the comparison on those
-TOO_SHORT = "the budget ended before the first run did"
+LEAST_GAIN = 1.03
+FEW_SETTINGS = 10
+TOO_SHORT = "there was no time for a first run"
 WRAPPING_UP = 0.1, 1.0  # of the budget, and seconds at most, for learning from the runs
 
 
@@ -99,7 +101,7 @@ def tune(
         race.on_step = lambda: on_progress(_so_far(result, race, train, monotonic() - start))
         search(race, train, default, how)
         if not race.length:
-            raise InstawareError([TOO_SHORT, *result.notes][-1])
+            raise last_of(result.notes, TOO_SHORT)
         _so_far(result, race, train, monotonic() - start)
         if hold_out and race.incumbent != default:
             # Not stored, or the next call's model would have seen them.
@@ -125,7 +127,7 @@ def _race(train: Field, result: Tuning) -> tuple[Race, Setting]:
     except Expired:
         raise InstawareError(TOO_SHORT) from None
     if not first:
-        raise InstawareError(["no instance needs any search", *result.notes][-1])
+        raise last_of(result.notes, "no instance needs any search")
     ((engine, fixed),) = first.engines.items()
     default, space = first.published(engine), options.catalogue[engine].space
     limits = (
@@ -135,11 +137,13 @@ def _race(train: Field, result: Tuning) -> tuple[Race, Setting]:
         bool(options.target and options.target.deterministic),
     )
     race = Race(train.run, space, default, fixed, len(train.sources), *limits)
-    with contextlib.suppress(Expired):
+    try:
         for setting, pair, timing in train.earlier(race.most_pairs):
             race.results[setting][pair] = timing
             result.resumed_runs += 1
         race.resume()
+    except Expired:
+        raise InstawareError("there was no time to take up the stored runs") from None
     return race, default
 
 
@@ -157,8 +161,12 @@ def _so_far(result: Tuning, race: Race, train: Field, seconds: float) -> Tuning:
 def _conclude(result: Tuning, race: Race, default: Setting, options: Options) -> None:
     if not any(t.finished for timings in race.results.values() for t in timings.values()):
         result.notes.append(f"no run finished within {race.cutoff:g} s: raise --time or --budget")
+    elif result.settings < FEW_SETTINGS and not race.deadline.left():
+        result.notes.append(f"settings tried: only {result.settings}; raise --budget")
     result.beats_default = race.incumbent != default
-    if (held := result.held_out) and held.gain <= 1:  # the race capped most of the default's runs
+    if (
+        held := result.held_out
+    ) and held.gain < LEAST_GAIN:  # the race capped most of the default's runs
         result.params, result.train_cost, result.pairs = (
             default.params,
             held.default_cost,

@@ -35,13 +35,13 @@ class Comparison:
 def compare(
     field: Field, default: Setting, tuned: Setting, cutoff: float, once: bool
 ) -> Comparison | None:
-    """Both settings on the same pairs, for as long as the time lasts."""
+    """Both settings on the same pairs, for as long as the time lasts. Two time-outs compare nothing."""
     size, deadline, rows = len(field.sources), field.tour.deadline, []
 
     def measure(pair: int) -> None:
         with contextlib.suppress(Expired):
             timings = [field.run(setting, pair, cutoff) for setting in (default, tuned)]
-            if all(timings) and deadline.left():
+            if all(timings) and deadline.left() and any(t and t.finished for t in timings):
                 costs = [min(t.cost, cutoff) if t.finished else cutoff for t in timings if t]
                 rows.append((pair % size, *costs))
 
