@@ -12,6 +12,8 @@ kernels = [
         [str(path)],
         # Without fused multiply-adds a seed gives the same run on every processor.
         extra_compile_args=["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off"],
+        # A kernel's small functions must all dissolve, whatever the compiler's size limits say.
+        define_macros=[("CYTHON_INLINE", "inline __attribute__((always_inline))")],
     )
     for path in sorted(Path("instaware").rglob("*.py"))
     if "\nimport cython\n" in path.read_text(encoding="utf-8")

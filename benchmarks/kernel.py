@@ -78,7 +78,7 @@ def corpus(args):
 
 
 def shapes(args):
-    saps(args, generate(args.out / "generated", SHAPES, 1, seed=8))
+    saps(args, generate(args.out / "generated", SHAPES, 1, seed=9))
 
 
 def probsat(args):

@@ -1,2 +1,8 @@
 cdef void* address(object values) except? NULL
 cdef int* by_literal(object values) except NULL
+
+cdef enum:
+    AHEAD = 32  # literals, from asking for a large array's entry to using it
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* entry) noexcept nogil

@@ -8,22 +8,29 @@ from cython.cimports.cpython.array import clone
 from cython.cimports.libc.string import memset
 from cython.cimports.posix.mman import madvise
 
-HUGE_PAGE = cython.declare(cython.const[cython.size_t], 2097152)
-HUGE_ADVICE = getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL)
+LARGE = 2**22  # bytes
+HUGE_PAGES = getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL)
 
 
 def zeros(typecode: str, length: int) -> array:
-    """A large one asks for huge pages, since the kernels touch it all over."""
     values = clone(array(typecode), length, False)
     size: cython.size_t = length * values.itemsize
-    start: cython.size_t = values.buffer_info()[0]
-    if size >= 2 * HUGE_PAGE:
-        skipped: cython.size_t = -start % HUGE_PAGE
-        madvise(cython.cast(cython.p_void, start + skipped), size - skipped, HUGE_ADVICE)
+    advise(values)
     if size:
+        start = address(values)
         with cython.nogil:
-            memset(cython.cast(cython.p_void, start), 0, size)
+            memset(start, 0, size)
     return values
+
+
+def advise(values: array) -> None:
+    """Asks for huge pages for a large array, since the kernels touch it all over. The advice
+    covers its spare room too, so that it can still grow in place."""
+    size = values.__sizeof__() - array.__basicsize__
+    if size >= LARGE:
+        start: cython.size_t = values.buffer_info()[0]
+        before: cython.size_t = start % mmap.PAGESIZE
+        madvise(cython.cast(cython.p_void, start - before), before + size, HUGE_PAGES)
 
 
 def address(values: array) -> cython.p_void:

@@ -148,3 +148,9 @@ def test_absurd_sizes_are_refused_within_a_gigabyte(text):
 
 def test_compressed_standard_input():
     assert run("solve", input=lzma.compress(CLEAN.encode()), text=False).returncode == 10
+
+
+def test_the_writer_agrees_with_a_plain_one():
+    clauses = [[1, -250_000_000, 10], [], [-9], [100, -100]]
+    plain = "".join(" ".join(map(str, [*clause, 0])) + "\n" for clause in clauses)
+    assert Formula.from_clauses(clauses).dimacs() == f"p cnf 250000000 4\n{plain}"

@@ -1,7 +1,7 @@
 """For each literal, the clauses that hold it. Built once and shared by every run."""
 
 import cython
-from cython.cimports.instaware.arrays import address, by_literal
+from cython.cimports.instaware.arrays import AHEAD, address, by_literal, prefetch
 
 from instaware.arrays import zeros
 from instaware.cnf.formula import Formula
@@ -49,10 +49,12 @@ def count(index: Occurrences) -> cython.void:
     clause: cython.int
     at: cython.int
     literal: cython.int
+    last = index.starts[index.clauses] - 1
     for clause in range(index.clauses):
         binary: cython.bint = index.starts[clause + 1] - index.starts[clause] == 2
         counts = index.first_pair if binary else index.first
         for at in range(index.starts[clause], index.starts[clause + 1]):
+            prefetch(counts + index.literals[min(at + AHEAD, last)])
             counts[index.literals[at]] += 1
     for literal in range(-index.variables, index.variables + 1):
         index.most = max(index.most, index.first[literal] + index.first_pair[literal])
@@ -70,6 +72,8 @@ def fill(index: Occurrences) -> cython.void:
     for clause in range(index.clauses - 1, -1, -1):
         start, end = index.starts[clause], index.starts[clause + 1]
         for at in range(start, end):
+            prefetch(index.first + index.literals[max(at - 2 * AHEAD, 0)])
+            prefetch(index.clause + index.first[index.literals[max(at - AHEAD, 0)]] - 1)
             literal = index.literals[at]
             if end - start == 2:
                 index.first_pair[literal] -= 1

@@ -4,7 +4,7 @@ from array import array
 from dataclasses import dataclass
 
 import cython
-from cython.cimports.instaware.arrays import address, by_literal
+from cython.cimports.instaware.arrays import AHEAD, address, by_literal, prefetch
 from cython.cimports.instaware.cnf.occurrences import Occurrences
 
 from instaware.arrays import zeros
@@ -40,29 +40,34 @@ class Reduction:
 def propagate(formula: Formula) -> Reduction | None:
     """None when propagation refutes the formula."""
     truth = zeros("i", 2 * formula.variables + 1)
-    reduced, shortest = _without_assigned(formula, truth)
+    reduced, shortest = _without_assigned(formula, truth, False)
     if shortest == 1:
         if not _assign_units(Occurrences(reduced), truth):
             return None
-        reduced, shortest = _without_assigned(reduced, truth)
+        reduced, shortest = _without_assigned(reduced, truth, True)
     if shortest == 0:
         return None
     original = _renumber(reduced)
     return Reduction(Formula(len(original), reduced.literals, reduced.starts), original, truth)
 
 
-def _without_assigned(formula: Formula, truth_memory: array) -> tuple[Formula, int]:
+def _without_assigned(
+    formula: Formula, truth_memory: array, assigned: cython.bint
+) -> tuple[Formula, int]:
     """Drops true and tautological clauses, and false and repeated literals.
 
     Also returns the length of the shortest clause left, 2 at most.
     """
     kept_literals, kept_starts = zeros("i", len(formula.literals)), zeros("i", len(formula.starts))
-    seen_memory = zeros("i", len(truth_memory))
+    seen_memory = zeros(
+        "i", formula.variables + 1
+    )  # the latest clause with each, signed as it is there
     literals = cython.cast(cython.p_int, address(formula.literals))
     starts = cython.cast(cython.p_int, address(formula.starts))
     new_literals = cython.cast(cython.p_int, address(kept_literals))
     new_starts = cython.cast(cython.p_int, address(kept_starts))
-    truth, seen_in = by_literal(truth_memory), by_literal(seen_memory)
+    truth, seen = by_literal(truth_memory), cython.cast(cython.p_int, address(seen_memory))
+    last: cython.long = len(formula.literals) - 1
     clauses: cython.int = formula.clauses
     kept: cython.int = 0
     shortest: cython.int = 2
@@ -74,10 +79,13 @@ def _without_assigned(formula: Formula, truth_memory: array) -> tuple[Formula, i
             size = new_starts[kept]
             for at in range(starts[clause - 1], starts[clause]):
                 literal = literals[at]
-                if truth[literal] or seen_in[-literal] == clause:
+                prefetch(seen + abs(literals[min(at + AHEAD, last)]))
+                sign = literal >> 31
+                mark = (clause ^ sign) - sign
+                if seen[abs(literal)] == -mark or (assigned and truth[literal]):
                     break
-                if not truth[-literal] and seen_in[literal] != clause:
-                    seen_in[literal] = clause
+                if seen[abs(literal)] != mark and not (assigned and truth[-literal]):
+                    seen[abs(literal)] = mark
                     new_literals[size] = literal
                     size += 1
             else:
@@ -144,9 +152,9 @@ def _renumber(formula: Formula) -> array:
     at: cython.int
     with cython.nogil:
         for at in range(size):
-            name[literals[at]] = 1
+            name[abs(literals[at])] = 1
         for at in range(1, variables + 1):
-            if name[at] or name[-at]:
+            if name[at]:
                 original[used] = at
                 used += 1
                 name[at], name[-at] = used, -used

@@ -5,7 +5,7 @@ from array import array
 import cython
 from cython.cimports.instaware.arrays import address
 
-from instaware.arrays import zeros
+from instaware.arrays import advise, zeros
 from instaware.cnf.formula import MAX_VARIABLES
 
 LIMIT = cython.declare(cython.long, MAX_VARIABLES)
@@ -27,6 +27,7 @@ class Scanner:
     line = cython.declare(cython.longlong, visibility="readonly")
     # The line of the first empty clause; 0 when there is none.
     empty_line = cython.declare(cython.longlong, visibility="readonly")
+    scratch: list
     in_comment: cython.bint
     previous: cython.uchar  # the last space seen: comments start lines, and CR LF is one end
     size: cython.longlong
@@ -34,15 +35,16 @@ class Scanner:
 
     def __init__(self) -> None:
         self.literals, self.starts = array("i"), array("i", [0])
-        self.line, self.previous = 1, 10
+        self.line, self.previous, self.scratch = 1, 10, [array("i")]
 
     def feed(self, text: bytes, position: cython.Py_ssize_t) -> int:
         """Scans from `position`; returns where it stopped: the end, or the start of a word that
         is not a literal or that the end of `text` may have cut."""
         data: cython.p_const_uchar = text  # bytes end in a NUL, which stops every inner loop
         end: cython.Py_ssize_t = len(text)
-        new_literals = zeros("i", (end - position) // 2 + 1)
-        new_starts = zeros("i", (end - position) // 2 + 1)
+        if len(self.scratch[0]) <= end // 2:  # kept, because fresh pages cost more than scanning
+            self.scratch = [zeros("i", end // 2 + 1024) for _ in range(2)]
+        new_literals, new_starts = self.scratch
         literals = cython.cast(cython.p_int, address(new_literals))
         starts = cython.cast(cython.p_int, address(new_starts))
         count: cython.Py_ssize_t = 0
@@ -99,6 +101,8 @@ class Scanner:
         self.size += count
         self.literals.frombytes(memoryview(new_literals)[:count].cast("B"))
         self.starts.frombytes(memoryview(new_starts)[:clauses].cast("B"))
+        advise(self.literals)
+        advise(self.starts)
         return position
 
     @cython.cfunc

@@ -53,6 +53,9 @@ class Saps(Walk):
     pool_size: cython.int
     pool_level: cython.double
     pooling: cython.bint
+    # Whether a flip first sorts its clauses by kind, without a branch. In long lists the next kind
+    # cannot be predicted; in short ones, sorting costs more than it saves.
+    sorting: cython.bint
     scanned: cython.p_double  # scratch: the candidates' scores
     picked: cython.p_int  # scratch: tied variables, or clauses whose critical variable changed
     turned: cython.p_int  # scratch: clauses that a flip satisfied or broke
@@ -85,6 +88,7 @@ class Saps(Walk):
         self.picked = cython.cast(cython.p_int, self.allocate(4 * (slots + index.most)))
         self.turned = cython.cast(cython.p_int, self.allocate(4 * (slots + index.most)))
         self.offset = self.unit = 1
+        self.sorting = index.first[index.variables + 1] > 12.0 * index.variables
         with cython.nogil:
             self.recompute()
 
@@ -230,7 +234,6 @@ class Saps(Walk):
                 samples += 1
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def draw_from_pool(self) -> cython.int:
@@ -257,7 +260,6 @@ class Saps(Walk):
         return 0
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def list_improving(self) -> cython.void:
@@ -277,11 +279,22 @@ class Saps(Walk):
         self.work += 60
         if self.index.pairs:
             self.flip_in_pairs(literal)
-        self.gain_true_literal(literal, variable)
-        self.lose_true_literal(-literal, variable)
+        if self.sorting:
+            self.flip_in_long_lists(literal, variable)
+        else:
+            self.gain_true_literal(literal, variable, False)
+            self.lose_true_literal(-literal, variable, False)
         # What the flip made, flipping back would break, and the other way round.
         self.scores[variable].base = self.scores[variable].count = 0
         self.fall(variable, before.base, before.count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def flip_in_long_lists(self, literal: cython.int, variable: cython.int) -> cython.void:
+        """Not inlined, so that its loops have the registers to themselves."""
+        self.gain_true_literal(literal, variable, True)
+        self.lose_true_literal(-literal, variable, True)
 
     @cython.cfunc
     @cython.inline
@@ -314,37 +327,41 @@ class Saps(Walk):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def gain_true_literal(self, literal: cython.int, variable: cython.int) -> cython.void:
-        # Clauses are first sorted without a branch: which kind comes next cannot be predicted.
+    def gain_true_literal(
+        self, literal: cython.int, variable: cython.int, sorting: cython.bint
+    ) -> cython.void:
         clauses, holders, turned, picked = self.clauses, self.index.clause, self.turned, self.picked
         start, end = self.index.first[literal], self.index.first[literal + 1]
         satisfied: cython.int = 0
         relieved: cython.int = 0
         at: cython.int
-        inner: cython.int
         for at in range(start, end):
             clause = holders[at]
             trues = clauses[clause].trues
             clauses[clause].trues = trues + 1
             clauses[clause].critical ^= variable
-            turned[satisfied] = picked[relieved] = clause
+            if sorting:
+                turned[satisfied] = picked[relieved] = clause
+            elif trues == 1:
+                self.fall(clauses[clause].critical ^ variable, clauses[clause].weight, 1)
+            elif trues == 0:
+                self.satisfy(clause)
             satisfied += trues == 0
             relieved += trues == 1
-        for at in range(satisfied):
-            clause = turned[at]
-            weight = clauses[clause].weight
-            remove(cython.address(self.unsatisfied), clause)
-            for inner in range(self.index.starts[clause], self.index.starts[clause + 1]):
-                self.rise(abs(self.index.literals[inner]), weight, 1)
-        for at in range(relieved):
-            self.fall(clauses[picked[at]].critical ^ variable, clauses[picked[at]].weight, 1)
+        if sorting:
+            for at in range(satisfied):
+                self.satisfy(turned[at])
+            for at in range(relieved):
+                self.fall(clauses[picked[at]].critical ^ variable, clauses[picked[at]].weight, 1)
         self.work += end - start + 5 * relieved + 15 * satisfied
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def lose_true_literal(self, literal: cython.int, variable: cython.int) -> cython.void:
+    def lose_true_literal(
+        self, literal: cython.int, variable: cython.int, sorting: cython.bint
+    ) -> cython.void:
         clauses, holders, turned, picked = self.clauses, self.index.clause, self.turned, self.picked
         start, end = self.index.first[literal], self.index.first[literal + 1]
         broken: cython.int = 0
@@ -355,15 +372,39 @@ class Saps(Walk):
             trues = clauses[clause].trues - 1
             clauses[clause].trues = trues
             clauses[clause].critical ^= variable
-            turned[broken] = picked[strained] = clause
+            if sorting:
+                turned[broken] = picked[strained] = clause
+            elif trues == 1:
+                self.rise(clauses[clause].critical, clauses[clause].weight, 1)
+            elif trues == 0:
+                self.falsify(clause)
             broken += trues == 0
             strained += trues == 1
-        for at in range(strained):
-            self.rise(clauses[picked[at]].critical, clauses[picked[at]].weight, 1)
-        for at in range(broken):
-            add(cython.address(self.unsatisfied), turned[at])
-            self.work += 5 * self.fall_all(turned[at], clauses[turned[at]].weight, 1)
+        if sorting:
+            for at in range(strained):
+                self.rise(clauses[picked[at]].critical, clauses[picked[at]].weight, 1)
+            for at in range(broken):
+                self.falsify(turned[at])
         self.work += end - start + 3 * strained
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def satisfy(self, clause: cython.int) -> cython.void:
+        weight = self.clauses[clause].weight
+        at: cython.int
+        remove(cython.address(self.unsatisfied), clause)
+        for at in range(self.index.starts[clause], self.index.starts[clause + 1]):
+            self.rise(abs(self.index.literals[at]), weight, 1)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def falsify(self, clause: cython.int) -> cython.void:
+        add(cython.address(self.unsatisfied), clause)
+        self.work += 5 * self.fall_all(clause, self.clauses[clause].weight, 1)
 
     @cython.cfunc
     @cython.inline
@@ -402,7 +443,6 @@ class Saps(Walk):
                 self.recompute()
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def recompute(self) -> cython.void:
@@ -410,6 +450,7 @@ class Saps(Walk):
         literals, starts = self.index.literals, self.index.starts
         clause: cython.int
         critical: cython.int = 0
+        place: cython.int
         at: cython.int
         for at in range(self.index.variables + 1):
             self.scores[at].base = self.scores[at].count = 0
@@ -421,12 +462,17 @@ class Saps(Walk):
             self.total += weight
             trues = true_literals(self, clause, cython.address(critical))
             self.clauses[clause].trues, self.clauses[clause].critical = trues, critical
-            if trues == 1:
-                self.rise(critical, weight, 1)
-            elif trues == 0:
-                add(cython.address(self.unsatisfied), clause)
-                for at in range(starts[clause], starts[clause + 1]):
-                    self.rise(abs(literals[at]), -weight, -1)
+            self.unsatisfied.members[self.unsatisfied.size] = clause
+            self.unsatisfied.size += trues == 0
+        # Apart, and without a branch, so that a large formula's cache misses overlap.
+        for clause in range(self.index.clauses):
+            state = self.clauses[clause]
+            self.rise(state.critical * (state.trues == 1), state.weight, 1)
+        for place in range(self.unsatisfied.size):
+            clause = self.unsatisfied.members[place]
+            self.unsatisfied.place[clause] = place
+            for at in range(starts[clause], starts[clause + 1]):
+                self.rise(abs(literals[at]), -self.clauses[clause].weight, -1)
         self.offset, self.unit = 0, 1
         self.work += 8 * cython.cast(cython.longlong, starts[self.index.clauses])
         self.list_improving()

@@ -31,6 +31,8 @@ class Space:
         return {p.name: p.parse(given[p.name]) for p in self.parameters if p.name in given}
 
     def active(self, params: Params) -> Params:
+        if not self.conditions:
+            return {p.name: params[p.name] for p in self.parameters}
         active: Params = {}
         for p in self.parameters:
             if p.name not in self.conditions or self.conditions[p.name](active):

@@ -41,7 +41,7 @@ def encoding(
     # The more parameters there are, the less each is expected to matter.
     weight = min(0.75, (2 / max(len(parameters), 1)) ** 0.5)
     origins = [p.position(default[p.name]) for p, _ in axes]
-    return partial(_encode, axes, origins, size, weight), tuple(terms)
+    return partial(_encode, axes, origins, default, size, weight), tuple(terms)
 
 
 def _vanishes(factors: list[Axis]) -> bool:
@@ -51,11 +51,16 @@ def _vanishes(factors: list[Axis]) -> bool:
 
 
 def _encode(
-    axes: list[Axis], origins: list[float], size: int, weight: float, params: Params
+    axes: list[Axis],
+    origins: list[float],
+    default: Params,
+    size: int,
+    weight: float,
+    params: Params,
 ) -> list[float]:
     coordinates = [0.0] * size
     for at, (p, value) in enumerate(axes):  # those beyond `size` share a coordinate
-        if (given := params.get(p.name)) is not None:
+        if (given := params.get(p.name, usual := default[p.name])) != usual:
             step = 2 * (p.position(given) - origins[at]) if value is None else given == value
             coordinates[-1 - at % size if at >= size else at] += weight * step
     return coordinates
