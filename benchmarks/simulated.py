@@ -19,6 +19,7 @@ from instaware.tuning.race import Race, Timing
 from instaware.tuning.search import Method
 
 BUDGET, CUTOFF, BEST, INSTANCES = 40.0, 2.0, 0.02, 30
+FIRST_STAGE = 0.1
 VARIANTS = {
     **{
         f"{surrogate}, ei": {"surrogate": surrogate, "acquisition": "ei"}
@@ -69,46 +70,49 @@ def switches(random):
     return space, excess, lambda r: r.lognormvariate(-0.18, 0.6)
 
 
-def regret(landscape, seed, settings):
-    random, clock = Random(seed), Clock(BUDGET)
+def regret(landscape, seed, settings, budget=BUDGET, first_stage=()):
+    """The parameters of a `first_stage` make an output that takes FIRST_STAGE s, and is cached."""
+    random, clock, cached = Random(seed), Clock(budget), set()
     text, excess, luck = landscape(random)
     hardness = np.array([random.lognormvariate(0, 0.8) for _ in range(INSTANCES)])
     hardness *= BEST / hardness.mean()
+    before = FIRST_STAGE * bool(first_stage)
 
     def run(setting, pair, cap):
         cost = hardness[pair % INSTANCES] * 10 ** excess(setting.params)
-        cost *= luck(Random(f"{seed} {pair} {setting}"))
-        cap = min(cap, clock.left())
-        clock.seconds -= min(cost, cap) + 0.001
-        return Timing(min(cost, cap), cost <= cap)
+        cost = before + cost * luck(Random(f"{seed} {pair} {setting}"))
+        key = pair % INSTANCES, *(setting.params[name] for name in first_stage)
+        spent = min(cost, cap, clock.left() + before)
+        clock.seconds -= max(spent - before * (key in cached), 0) + 0.001
+        cached.update([key] * (spent >= before))
+        stages = (before, spent - before) if spent > before else (spent,)
+        return Timing(spent, cost <= spent, stages)
 
     space = from_configspace(read_pcs(text, "space"))
     race = Race(run, space, Setting("target", space.default), {}, INSTANCES, CUTOFF, 10, clock)
+    stages = [first_stage, ()] if first_stage else [()]
     with contextlib.suppress(Expired):
         race.open(random, race.incumbent)
-        Method(**settings).proposer(race, seed)(random)
-    return {"regret": 10 ** excess(race.incumbent.params)}
+        Method(**settings).proposer(race, seed, stages)(random)
+    return {"regret": (before + BEST * 10 ** excess(race.incumbent.params)) / (before + BEST)}
 
 
 def main():
-    parser = options(__doc__)
-    parser.add_argument("variants", nargs="*", default=VARIANTS)
-    args = parser.parse_args()
-    results, seeds = Results(args.out / "simulated.jsonl"), range(3 if args.quick else 10)
+    args = options(__doc__).parse_args()
+    results, seeds = Results(args.out / "simulated.jsonl"), range(3 if args.quick else 20)
+
+    def mean(landscape, *arguments):
+        key = f"{landscape.__name__} {arguments}"
+        runs = [results.get(f"{key} {s}", regret, landscape, s, *arguments) for s in seeds]
+        return f"{geometric_mean([run['regret'] for run in runs]):.2f}"
+
     print("| Variant | Valley | Switches |\n|---|---|---|")
-    for name in args.variants:
-        means = [
-            geometric_mean(
-                [
-                    results.get(f"{name} {kind.__name__} {s}", regret, kind, s, VARIANTS[name])[
-                        "regret"
-                    ]
-                    for s in seeds
-                ]
-            )
-            for kind in (valley, switches)
-        ]
-        print(f"| {name} | {means[0]:.2f} | {means[1]:.2f} |", flush=True)
+    for name, settings in VARIANTS.items():
+        print(f"| {name} | {mean(valley, settings)} | {mean(switches, settings)} |", flush=True)
+    first = [f"c{n}" for n in range(6)]
+    for acquisition, budget in (("ei", 90), ("ei-per-cost", 60), ("ei-per-cost", 90)):
+        figure = mean(switches, {"acquisition": acquisition}, budget, first)
+        print(f"pipeline, {acquisition}, {budget} s: {figure}", flush=True)
 
 
 if __name__ == "__main__":

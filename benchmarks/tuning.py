@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import tuners
 from common import Results, corpus_index, geometric_mean, options
-from generators import flat, write
+from generators import write
 from scenarios import GENERATORS, saps, scenario
 
 import instaware
@@ -112,7 +112,7 @@ def pipeline(args, results):
     files = [
         write(
             args.out / "scenarios/pipeline" / f"{n}.cnf",
-            lambda r: flat(r, 300, 3, 4.8),
+            GENERATORS["quasigroup"],
             f"pipeline {n}",
         )
         for n in range(20)

@@ -87,6 +87,7 @@ SHARED = {
 }
 SHORT = {"time": ["-t"], "quiet": ["-q"], "no-witness": ["-n"]}
 MODEL = ("seed", "engine", "target", "param", "home", "no-learn", "no-prior", "relaxed", "json")
+BATCH = ("budget", "time", *MODEL, "jobs", "cluster", "quiet")
 SEARCH = ("time", *MODEL, "jobs", "defaults", "max-steps", "quiet", "no-witness")
 
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from instaware.cli.arguments import (
-    MODEL,
+    BATCH,
     Parser,
     add_paths,
     add_shared,
@@ -34,12 +34,7 @@ def add_arguments(parser: Parser) -> None:
     )
     add_shared(
         parser,
-        "budget",
-        "time",
-        *MODEL,
-        "jobs",
-        "cluster",
-        "quiet",
+        *BATCH,
         budget="wall-clock limit for fresh runs (default 60)",
         time=f"limit for one run (default {LONGEST_RUN:g})",
     )

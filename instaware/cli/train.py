@@ -5,7 +5,7 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from instaware.cli.arguments import MODEL, Parser, add_paths, add_shared, options, paths, warn
+from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import one_line, progress
 from instaware.training import LONGEST_RUN, train
 
@@ -14,12 +14,7 @@ def add_arguments(parser: Parser) -> None:
     add_paths(parser, "*")
     add_shared(
         parser,
-        "budget",
-        "time",
-        *MODEL,
-        "jobs",
-        "cluster",
-        "quiet",
+        *BATCH,
         "no-holdout",
         quiet="no progress bar",
         budget="wall-clock limit for the whole command (default 60)",

@@ -5,7 +5,7 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from instaware.cli.arguments import MODEL, Parser, add_paths, add_shared, options, paths, warn
+from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import one_line, progress
 from instaware.tuning.acquisition import ACQUISITIONS
 from instaware.tuning.search import METHODS, Method
@@ -28,12 +28,7 @@ def add_arguments(parser: Parser) -> None:
     add_paths(parser, "*")
     add_shared(
         parser,
-        "budget",
-        "time",
-        *MODEL,
-        "jobs",
-        "cluster",
-        "quiet",
+        *BATCH,
         "no-holdout",
         quiet="no progress bar",
         engine="saps (default) or probsat",
