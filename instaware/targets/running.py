@@ -116,6 +116,8 @@ def _stage(
         if ending.status is None:
             return Outcome("UNKNOWN", min(seconds, use.seconds), seconds)
         reply = read(ending, output)
+        if reply.status == "UNKNOWN" and use.seconds == NO_CUTOFF:
+            raise Unsound("it gave up, though it had no limit")
         if not last and reply.status == "SUCCESS" and not os.path.isfile(output):
             raise Unsound("it wrote no output for the next stage")
     except Unsound as fault:

@@ -43,18 +43,16 @@ class Field:
             if number not in self.visits:
                 usable = None
                 with self.tour.skipping():
-                    (visit := self.tour.open(self.sources[number], self.learner.options)).describe(
-                        lp=0
-                    )
+                    visit = self.tour.open(self.sources[number], self.learner.options)
+                    visit.describe(lp=0)
                     usable = visit if visit.literals else None
                 self.visits[number] = usable
             return self.visits[number]
 
     def seed(self, visit: Visit, pair: int) -> int:
         """By the instance, not its place, so that stored runs serve when the set changes."""
-        return seed_of(
-            self.purpose, self.learner.options.seed, visit.key, pair // len(self.sources)
-        )
+        round_ = pair // len(self.sources)
+        return seed_of(self.purpose, self.learner.options.seed, visit.key, round_)
 
     def run(self, setting: Setting, pair: int, cap: float) -> Timing | None:
         number, deadline = pair % len(self.sources), self.tour.deadline
@@ -62,10 +60,11 @@ class Field:
             return None
         run, outcome = Run(setting, self.seed(visit, pair)), None
         with self.tour.skipping():
-            outcome = visit.make(run, min(cap, max(deadline.left() / visit.pace, 1e-3)), deadline)
-            if outcome.status == "UNKNOWN" and cap >= (visit.options.time or 0):
+            made = visit.make(run, min(cap, max(deadline.left() / visit.pace, 1e-3)), deadline)
+            if made.status == "UNKNOWN" and cap >= (visit.options.time or 0):
                 self._check_satisfiable(visit, cap)
-        if not outcome or (visit.status == "UNSAT" and not visit.options.target):
+            outcome = made
+        if not outcome:
             self.visits[number] = None
             return None
         with self._lock:
@@ -82,17 +81,12 @@ class Field:
     def _check_satisfiable(self, visit: Visit, cap: float) -> None:
         """Once, after a time-out: local search would spend one on every pair of a formula that
         has no model."""
-        if (
-            not visit.options.target
-            and visit.status == "UNKNOWN"
-            and visit.key not in self._checked
-        ):
-            self._checked.add(visit.key)
-            visit.make(Run(Setting("cadical", {}), 1), max(cap, REFUTING), self.tour.deadline)
-            if visit.status == "UNSAT":
-                raise InstawareError(
-                    f"{visit.name}: it is unsatisfiable, which local search cannot show"
-                )
+        if visit.options.target or visit.status != "UNKNOWN" or visit.key in self._checked:
+            return
+        self._checked.add(visit.key)
+        check = Run(Setting("cadical", {}), 1)
+        if visit.make(check, max(cap, REFUTING), self.tour.deadline).status == "UNSAT":
+            raise InstawareError(f"{visit.name}: unsatisfiable, which local search cannot show")
 
     def earlier(self, most_pairs: int) -> Iterator[tuple[Setting, int, Timing]]:
         """Stored runs on this race's own pairs."""
@@ -106,8 +100,7 @@ class Field:
                 for episode in self.learner.ledger.history(visit.key, ALL)
                 for run in episode.runs
                 if run.seed in pairs
-                and run.cost_version == COST_VERSION
-                and visit.allows(run.setting)
+                if run.cost_version == COST_VERSION and visit.allows(run.setting)
             ]
             if (gap := 0 if runs else gap + 1) > LONGEST_GAP:
                 return  # pairs are run in order, so there are no more
