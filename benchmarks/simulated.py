@@ -84,7 +84,8 @@ def regret(landscape, seed, settings, budget=BUDGET, first_stage=()):
         key = pair % INSTANCES, *(setting.params[name] for name in first_stage)
         spent = min(cost, cap, clock.left() + before)
         clock.seconds -= max(spent - before * (key in cached), 0) + 0.001
-        cached.update([key] * (spent >= before))
+        if spent >= before:
+            cached.add(key)
         stages = (before, spent - before) if spent > before else (spent,)
         return Timing(spent, cost <= spent, stages)
 
@@ -99,7 +100,7 @@ def regret(landscape, seed, settings, budget=BUDGET, first_stage=()):
 
 def main():
     args = options(__doc__).parse_args()
-    results, seeds = Results(args.out / "simulated.jsonl"), range(3 if args.quick else 20)
+    results, seeds = Results(args.out / "simulated.jsonl"), range(3 if args.quick else 8)
 
     def mean(landscape, *arguments):
         key = f"{landscape.__name__} {arguments}"

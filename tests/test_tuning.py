@@ -3,6 +3,7 @@ import json
 import math
 import shlex
 import signal
+from itertools import count
 from random import Random
 
 import generators
@@ -74,7 +75,8 @@ def simulated(budget, calls=None):
     ],
     ids=str,
 )
-def test_every_variant_comes_near_the_optimum(variant):
+def test_every_variant_comes_near_the_optimum(variant, monkeypatch):
+    monkeypatch.setattr("instaware.tuning.model_based.perf_counter", count(0, 0.02).__next__)
     race, random = simulated(30, calls := []), Random(0)
     with contextlib.suppress(Expired):
         race.open(random, race.incumbent)
@@ -104,6 +106,18 @@ def test_a_slow_incumbent_leaves_time_for_others():
             race.extend()
             race.cost(race.sample(random), 0, 0.02)
     assert sum(timing.cost for timing in race.results[race.incumbent].values()) < 15
+
+
+def test_solving_a_time_out_outweighs_being_slower_on_easy_pairs():
+    def make(setting, pair, cap):
+        cost = 0.01 if setting == steady else 99 if pair == 4 else 0.001
+        return Timing(min(cost, cap), cost <= cap)
+
+    race = simulated(100)
+    race.run, steady = make, race.setting({"x": 0.5, "mode": "a"})
+    for _ in range(5):
+        race.extend(force=True)
+    assert race.challenge(steady, Random(0))
 
 
 def test_a_time_out_counts_the_penalty():

@@ -18,6 +18,7 @@ SHORTEST_CAP = 0.001
 MARGIN = 0.7
 INCUMBENT_SHARE = 0.1  # of the time, for its further runs
 OPENING_SHARE, OPENING_SAMPLES = 0.1, 4  # of the budget; and under each cap
+BRIEFLY = 5  # times the incumbent's usual cost, or a twentieth of the cutoff
 MOST_PAIRS = 2000
 MOST_IDLE = 2000  # steps in a row that needed no run, which shows the space to be used up
 
@@ -117,7 +118,7 @@ class Race:
             if setting == incumbent:
                 return False
             lead = squares = 0.0
-            for done, pair in enumerate(self._order(theirs, random), 1):
+            for done, pair in enumerate(self._order(setting, theirs, random), 1):
                 squares += min(theirs[pair], self.cutoff) ** 2
                 slack = margin * math.sqrt(squares * (1 - done / len(theirs)))
                 lead += theirs[pair] - self.cost(setting, pair, theirs[pair] + lead + slack)
@@ -128,13 +129,21 @@ class Race:
                     self.incumbent = setting if lead > 0 else incumbent
                     return lead > 0
 
-    def _order(self, costs: list[float], random: Random) -> Iterator[int]:
-        """From a random pair on. Time-outs come last: they are dear, and tell little."""
-        start = random.randrange(len(costs))
-        for late in (False, True):
-            for pair in chain(range(start, len(costs)), range(start)):
-                if late == (costs[pair] >= self.cutoff):
-                    yield pair
+    def _order(self, setting: Setting, costs: list[float], random: Random) -> Iterator[int]:
+        """From a random pair on. Time-outs come last, since they are dear. But one is tried
+        briefly first: solving it would outweigh any deficit on the easy pairs."""
+        start, first = random.randrange(len(costs)), None
+        if late := {pair for pair, cost in enumerate(costs) if cost >= self.cutoff}:
+            usual = sum(cost for cost in costs if cost < self.cutoff) / max(
+                len(costs) - len(late), 1
+            )
+            pair = random.choice(sorted(late))
+            if self.cost(setting, pair, max(BRIEFLY * usual, self.cutoff / 20)) < self.cutoff:
+                yield (first := pair)
+        for pair in chain(range(start, len(costs)), range(start)):
+            if pair not in late:
+                yield pair
+        yield from sorted(late - {first})
 
     def extend(self, force: bool = False) -> None:
         """Gives the incumbent another pair, if that is within its share of the time."""
