@@ -114,6 +114,11 @@ def test_a_bad_line_is_named(line):
         space_of(f"a {{x, y}} [x]\nc {{1, 2}} [1]\n{line}\n")
 
 
+def test_an_empty_file_is_refused():
+    with pytest.raises(InstawareError, match="no parameter"):
+        space_of("# nothing\n")
+
+
 def test_a_changed_space_keeps_what_applies():
     former = {"a": 0.5, "gone": "x"}
     space = space_of("a [0, 0.6] [0.5]\nnew {p, q} [q]")

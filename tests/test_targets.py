@@ -32,6 +32,7 @@ from instaware import InstawareError, Target, TargetError
 from instaware.learner import Learner
 from instaware.options import Options
 from instaware.store.database import Store
+from instaware.targets.features import Table
 
 SOLVERS = TESTS.parent / "solvers"
 
@@ -229,6 +230,14 @@ def test_the_command_that_is_shown_can_be_run(tmp_path):
         instaware.solve(file, target=sat_solver(tmp_path, 'head -c 5 "$0"; exit 3'))
     command = str(raised.value).split("the command was: ")[1]
     assert subprocess.run(command, shell=True, capture_output=True).stdout == b"p cnf"
+
+
+def test_a_table_of_features_as_people_save_it(tmp_path):
+    (file := tmp_path / "f.csv").write_text("size,instance\n3,set/a.lp\n")
+    assert Table(file)["/data/set/a.lp"] == {"size": 3}
+    file.write_text("My features,,\ninstance,size,ratio\na.lp,3,1\n")
+    with pytest.raises(InstawareError, match="csv:2: a column has no name"):
+        Table(file)
 
 
 def test_an_answer_without_a_model_says_so(tmp_path):

@@ -46,6 +46,8 @@ def read_pcs(text: str, name: str, first_line: int = 1) -> cs.ConfigurationSpace
         elif line and not HEADING.fullmatch(line):
             with at(number):
                 space.add(_parameter(line))
+    if not len(space):
+        raise InstawareError(f"{name}: it declares no parameter")
     conditions = defaultdict(list)
     for number, line in rules:
         with at(number):

@@ -45,14 +45,17 @@ def printed(text: str) -> Features:
 
 
 class Table:
-    """A row an instance, which the first column names: by path, or by a file name that is unique."""
+    """A row an instance, which `instance` or the first column names: by path, or by a file name that is unique."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self._rows = os.fspath(path), dict[str, Features]()
         for line, row in read_rows(path):
-            instance = from_text(row.pop(next(iter(row))).strip())
-            row.pop("", None)
+            instance = from_text(
+                row.pop("instance" if "instance" in row else next(iter(row))).strip()
+            )
             try:
+                if row.pop("", "").strip():
+                    raise ValueError("a column has no name; the first line must name them all")
                 if self._rows.setdefault(instance, features := checked(row)) != features:
                     raise ValueError(f"{instance} has another row, with other values")
             except ValueError as error:
