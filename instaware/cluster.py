@@ -12,6 +12,7 @@ from instaware import __version__
 from instaware.deadline import Deadline, Expired
 from instaware.errors import InstawareError, TargetError
 from instaware.options import Options
+from instaware.targets.actions import Command
 from instaware.workers import Parcel
 
 try:
@@ -102,9 +103,8 @@ def _target_files(options: Options) -> Files:
     if not (target := options.target):
         return {}
     folder, names = Path(target.folder), list[str]()
-    for step in (*(step for step, _ in target.stages), target.extractor):
-        code = getattr(step, "function", None)
-        names += [code.rpartition(":")[0]] if isinstance(code, str) else getattr(step, "words", [])
+    for step in target.actions:
+        names += step.words if isinstance(step, Command) else filter(None, [step.file])
     paths = [folder / name for name in names if not os.path.isabs(name)]
     paths += [path for pattern in target.files for path in folder.glob(pattern)]
     return {

@@ -1,4 +1,4 @@
-"""Small text files that users write by hand."""
+"""Users' own text: the small files that they write, and showing it in a message."""
 
 import os
 from pathlib import Path
@@ -14,3 +14,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if "\0" in text:
         raise InstawareError(f"{path}: not UTF-8 text; save it as UTF-8")
     return text
+
+
+def one_line(text: str) -> str:
+    """Line breaks and terminal escapes in a file's name stay visible text."""
+    return text if text.isprintable() else ascii(text)[1:-1]

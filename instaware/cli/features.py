@@ -6,11 +6,11 @@ import sys
 from argparse import Namespace
 
 from instaware.cli.arguments import Parser, add_paths, add_shared, paths
-from instaware.cli.output import one_line
 from instaware.describing import extract_features
 from instaware.errors import InstawareError
 from instaware.inputs import expand, name_of
 from instaware.store.table import as_text
+from instaware.text import one_line
 
 
 def add_arguments(parser: Parser) -> None:

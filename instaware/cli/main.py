@@ -10,6 +10,7 @@ from typing import NoReturn
 from instaware import __version__
 from instaware.deadline import Deadline
 from instaware.errors import InstawareError
+from instaware.text import one_line
 
 COMMANDS = {
     "solve": "solve one formula",
@@ -56,8 +57,7 @@ def _run(arguments: list[str]) -> NoReturn:
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
     except (InstawareError, OSError, MemoryError) as error:
-        cause = str(error) or "out of memory"
-        cause = cause if cause.isprintable() else ascii(cause)[1:-1]
+        cause = one_line(str(error) or "out of memory")
         print(f"instaware: error: {cause}", file=sys.stderr, flush=True)
         status = 1
     # Everything is flushed and committed. Tearing down would only wait for abandoned threads.

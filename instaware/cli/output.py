@@ -29,11 +29,6 @@ def as_json(result: Result, witness: bool = True) -> str:
     return json.dumps(record if witness else record | {"assignment": None})
 
 
-def one_line(text: str) -> str:
-    """Line breaks and terminal escapes in a file's name stay visible text."""
-    return text if text.isprintable() else ascii(text)[1:-1]
-
-
 @contextmanager
 def progress(args: Namespace) -> Iterator[Callable[[float, str], None]]:
     """A bar of the seconds gone. Yields a function of the budget and what to say beside it."""

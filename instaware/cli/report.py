@@ -16,9 +16,9 @@ from instaware.cli.arguments import (
     paths,
     warn,
 )
-from instaware.cli.output import one_line
 from instaware.report.evaluation import evaluate
 from instaware.report.fresh import LONGEST_RUN
+from instaware.text import one_line
 
 
 def add_arguments(parser: Parser) -> None:

@@ -10,9 +10,10 @@ from time import monotonic
 from instaware import __version__
 from instaware.cli.arguments import SEARCH, Parser, add_shared, options, warn
 from instaware.cli.main import STOPPING
-from instaware.cli.output import as_json, found_by, one_line, value_lines
+from instaware.cli.output import as_json, found_by, value_lines
 from instaware.errors import InstawareError
 from instaware.solving import Result, solve
+from instaware.text import one_line
 
 ANSWERS = {
     "SAT": ("SATISFIABLE", 10),
@@ -75,7 +76,7 @@ def run(args: Namespace) -> int:
     except InstawareError as error:
         if args.json:
             print(as_json(Result(args.file, "ERROR", error=str(error))), flush=True)
-        raise InstawareError(one_line(str(error))) from None
+        raise
     return ANSWERS[result.status][1]
 
 

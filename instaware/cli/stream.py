@@ -6,8 +6,9 @@ from collections import Counter
 from time import monotonic
 
 from instaware.cli.arguments import SEARCH, Parser, add_paths, add_shared, options, paths, warn
-from instaware.cli.output import as_json, found_by, one_line
+from instaware.cli.output import as_json, found_by
 from instaware.streaming import stream
+from instaware.text import one_line
 
 
 def add_arguments(parser: Parser) -> None:

@@ -6,7 +6,8 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
-from instaware.cli.output import one_line, progress
+from instaware.cli.output import progress
+from instaware.text import one_line
 from instaware.training import LONGEST_RUN, train
 
 

@@ -114,6 +114,15 @@ class Function:
     function: Callable[..., Any] | str
     isolated: bool = True
 
+    @property
+    def file(self) -> str | None:
+        return self.function.rpartition(":")[0] if isinstance(self.function, str) else None
+
+    @property
+    def name(self) -> str:
+        given: Any = self.function
+        return given.rpartition(":")[2] if self.file else given.__qualname__
+
     @cached_property
     def _pickled(self) -> bytes:
         try:
@@ -130,20 +139,19 @@ class Function:
         return f"{getattr(self.function, '__name__', self.function)}({', '.join(listed)})"
 
     def run(self, use: Call, deadline: Deadline) -> Ending:
-        if isinstance(self.function, str):
-            file, name = self.function.rsplit(":", 1)
-            path = os.path.join(use.folder, file)
-            code: object = (path, name, os.path.getmtime(path))
+        if self.file:
+            path = os.path.join(use.folder, self.file)
+            code: object = (path, self.name, os.path.getmtime(path))
         elif self.isolated:
             code = self._pickled
         else:
-            return self._run_here(self.function, use)
+            return self._run_here(use)
         return kept({"code": code, "arguments": _arguments(use), **use.limits()}, deadline)
 
-    def _run_here(self, function: Callable[..., Any], use: Call) -> Ending:
+    def _run_here(self, use: Call) -> Ending:
         start = perf_counter()
         try:
-            returned = call(function, *_arguments(use))
+            returned = call(self.function, *_arguments(use))
             return Ending(0, perf_counter() - start, returned=as_json(returned))
         except Exception:
             return Ending(

@@ -11,6 +11,7 @@ from typing import Any
 
 from instaware.errors import InstawareError
 from instaware.space.pcs import read_pcs
+from instaware.targets.actions import Function
 from instaware.targets.target import Stage, Target
 from instaware.text import read_text
 
@@ -54,10 +55,13 @@ def read_target(path: Any) -> Target:
     except InstawareError as error:
         named = re.match(r"\S*/.*?:", str(error))  # it is about another file, and says so
         raise InstawareError(str(error) if named else f"{path}: {error}") from None
-    for step in (*(step for step, _ in target.stages), target.extractor):
-        code = getattr(step, "function", None)
-        if code and not Path(target.folder, code.rpartition(":")[0]).is_file():
-            raise InstawareError(f"{path}: there is no file for {code}")
+    for step in target.actions:
+        if (
+            isinstance(step, Function)
+            and step.file
+            and not Path(target.folder, step.file).is_file()
+        ):
+            raise InstawareError(f"{path}: there is no file for {step.function}")
     return target
 
 

@@ -85,6 +85,11 @@ class Target:
         """Whether each instance must be a CNF formula; others only may be."""
         return isinstance(self.stages[0][0], Command) and self.reply == "sat"
 
+    @property
+    def actions(self) -> list[Action]:
+        """Everything that it runs: its stages, and any extractor."""
+        return [step for step, _ in self.stages] + ([self.extractor] if self.extractor else [])
+
     def flags(self, params: Params) -> list[str] | None:
         """The setting as the solver's own arguments, if it is one command that takes them all."""
         if self.before or not isinstance(self.action, Command):
@@ -128,10 +133,10 @@ class Target:
                 label = os.path.basename(next((w for w in words if "{" not in w), "target"))
             elif isinstance(step.function, str):
                 parts += [self.folder, step.function]
-                label = step.function.rpartition(":")[2]
+                label = step.name
             else:
                 parts.append(_place(step.function))
-                label = step.function.__qualname__
+                label = step.name
         return f"{label}-{zlib.crc32(repr(parts).encode(errors='replace')):08x}"
 
 
