@@ -10,7 +10,7 @@ from random import Random
 
 import numpy as np
 import pandas as pd
-from common import Results, corpus_index, options, prior_without
+from common import Parser, Results, corpus_index, prior_without
 from prior import RUNS, domain
 from sklearn.ensemble import RandomForestRegressor
 
@@ -20,9 +20,9 @@ from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
 from instaware.forecast import Z90
 from instaware.knowledge import LAYOUT, PRIOR, Knowledge
-from instaware.report.evaluation import score
 from instaware.report.fresh import GRID
 from instaware.report.stored import cross_validate
+from instaware.report.summary import score
 from instaware.report.trial import Trial
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN
 from instaware.solvers.local import WORK_PER_SECOND
@@ -159,7 +159,7 @@ def train(args):
 
 
 if __name__ == "__main__":
-    parser = options(__doc__)
+    parser = Parser(__doc__)
     parser.add_argument("part", choices=["test", "train"])
-    arguments = parser.parse_args()
+    arguments = parser.arguments()
     globals()[arguments.part](arguments)

@@ -1,7 +1,7 @@
 """Whether our SAPS's run lengths agree with UBCSAT's, under the default parameters."""
 
 import numpy as np
-from common import options
+from common import Parser
 from kernel import DEFAULTS, propagated, ubcsat
 from scipy import stats
 
@@ -20,7 +20,7 @@ FILES = [
 
 
 def main():
-    args = options(__doc__, "ubcsat").parse_args()
+    args = Parser(__doc__, "ubcsat").arguments()
     runs = 200 if args.quick else 1000
     print("| Instance | Our median | UBCSAT's | Mann-Whitney p |\n|---|---|---|---|")
     for pattern in FILES:

@@ -4,13 +4,13 @@ import subprocess
 import sys
 from collections import Counter
 
-from common import corpus_index, options, plain_copy
+from common import Parser, corpus_index, plain_copy
 
 import instaware
 
 
 def main():
-    args = options(__doc__, "drat-trim").parse_args()
+    args = Parser(__doc__, "drat-trim").arguments()
     index, tally = corpus_index(args.corpus), Counter()
     settings = {"learn": False, "home": args.out / "no-store"}
     for file, result in zip(index, instaware.stream(index, time=0.3, **settings), strict=True):

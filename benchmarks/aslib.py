@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import options, ratio
+from common import Parser, ratio
 from sklearn.ensemble import RandomForestRegressor
 
 import instaware
@@ -35,9 +35,9 @@ def forest_par10(trial):
 
 
 def main():
-    parser = options(__doc__)
+    parser = Parser(__doc__)
     parser.add_argument("scenarios", nargs="+", type=Path)
-    for scenario in parser.parse_args().scenarios:
+    for scenario in parser.arguments().scenarios:
         report = instaware.evaluate(scenario)
         print(
             scenario.name, {name: round(value) for name, value in report.summary["par10"].items()}

@@ -1,7 +1,6 @@
 """What every benchmark shares: options, clean instance copies, resumable results, paired ratios."""
 
 import argparse
-import csv
 import json
 import lzma
 import os
@@ -10,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import instaware
+from instaware.drafts import drafted
 from instaware.intervals import ratio_interval
 
 sys.path.append(str(Path(__file__).parents[1] / "data"))  # the generators, and the prior's runs
@@ -28,19 +28,50 @@ INSTAWARE = Path(sys.executable).with_name("instaware")
 NO_STORE = ["--no-learn", f"--home={Path(__file__).parent / 'out' / 'no-store'}"]
 
 
-def options(description: str | None, *peers: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--corpus", type=Path, help="folder with index.tsv and lists/")
-    parser.add_argument("--out", type=Path, default=Path(__file__).parent / "out")
-    parser.add_argument("--quick", action="store_true", help="one seed and fewer instances")
-    for peer in peers:
-        parser.add_argument(f"--{peer}", help=f"path of the {peer} executable")
-    return parser
+class Arguments(argparse.Namespace):
+    """A path is needed only by the parts that use it."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in vars(self).get("paths", ()):
+            sys.exit(f"this needs --{name.replace('_', '-')} PATH")
+        raise AttributeError(name)
+
+
+class Parser(argparse.ArgumentParser):
+    """`parts` are what a script can measure; all of them, unless the command names some."""
+
+    def __init__(self, description: str | None, *peers: str, parts: Sequence[Any] = ()) -> None:
+        super().__init__(description=description)
+        self.parts, self.peers = {part.__name__: part for part in parts}, peers
+        unset: Any = {"default": argparse.SUPPRESS}
+        self.add_argument("--corpus", type=Path, help="folder with index.tsv and lists/", **unset)
+        self.add_argument("--out", type=Path, default=Path(__file__).parent / "out")
+        self.add_argument("--quick", action="store_true", help="one seed and fewer instances")
+        for peer in peers:
+            self.add_argument(f"--{peer}", help=f"path of the {peer} executable", **unset)
+        if parts:
+            self.add_argument("parts", nargs="*", help=", ".join(self.parts))
+
+    def arguments(self) -> Arguments:
+        args = self.parse_args(namespace=Arguments())
+        args.paths = [name.replace("-", "_") for name in ("corpus", *self.peers)]
+        args.out = args.out / "quick" if args.quick else args.out  # never taken for full results
+        args.out.mkdir(parents=True, exist_ok=True)
+        return args
+
+    def run(self, prepare: Callable[[Arguments], Any] = lambda args: args) -> None:
+        args = self.arguments()
+        if unknown := set(args.parts) - set(self.parts):
+            self.error(f"no such part: {', '.join(sorted(unknown))}")
+        subject = prepare(args)
+        for name in args.parts or self.parts:
+            self.parts[name](subject)
 
 
 def corpus_index(corpus: Path) -> dict[Path, dict[str, str]]:
-    with (corpus / "index.tsv").open() as table:
-        return {corpus / row["file"]: row for row in csv.DictReader(table, delimiter="\t")}
+    from prior import index_rows
+
+    return {corpus / row["file"]: row for row in index_rows(corpus)}
 
 
 def listed(corpus: Path, name: str) -> list[Path]:
@@ -53,7 +84,8 @@ def plain_copy(path: Path, out: Path) -> Path:
     if not copy.exists():
         text = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
         copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(re.sub(rb"(?m)^c.*\n", b"", text).split(b"%")[0])
+        with drafted(copy) as draft:
+            draft.write_bytes(re.sub(rb"(?m)^c.*\n", b"", text).split(b"%")[0])
     return copy
 
 

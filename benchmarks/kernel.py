@@ -6,7 +6,7 @@ import subprocess
 import time
 from functools import partial
 
-from common import geometric_mean, listed, options
+from common import Parser, geometric_mean, listed
 from generators import generate, ksat, write
 
 from instaware.cnf.dimacs import read_dimacs
@@ -106,8 +106,4 @@ def probsat(args):
 
 
 if __name__ == "__main__":
-    parser = options(__doc__, "ubcsat", "probsat")
-    parser.add_argument("parts", nargs="*", default=["corpus", "shapes", "probsat"])
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        globals()[part](arguments)
+    Parser(__doc__, "ubcsat", "probsat", parts=[corpus, shapes, probsat]).run()

@@ -11,7 +11,7 @@ import tempfile
 from itertools import count
 
 import numpy as np
-from common import Results, geometric_mean, options, prior_without, ratio
+from common import Parser, Results, geometric_mean, prior_without, ratio
 from generators import flat, ksat, quasigroup, write
 from scipy import stats
 
@@ -83,9 +83,7 @@ class Bench:
     def under(self, params, files):
         return np.array(
             [
-                self.fixed.get(f"{params} {f.parent.name}/{f.name}", plain_run, f, params)[
-                    "seconds"
-                ]
+                self.fixed.get(f"{params} {f.parent.name}/{f.name}", plain_run, f, params)["work"]
                 for f in files
             ]
         )
@@ -206,10 +204,6 @@ def learning_curves(curves, path):
 
 
 if __name__ == "__main__":
-    parser = options(__doc__)
-    parser.add_argument("parts", nargs="*", default=["streams", "interleaved", "unseen", "active"])
+    parser = Parser(__doc__, parts=[Bench.streams, Bench.interleaved, Bench.unseen, Bench.active])
     parser.add_argument("--domains", nargs="+", choices=DOMAINS, default=list(DOMAINS))
-    arguments = parser.parse_args()
-    bench = Bench(arguments)
-    for part in arguments.parts:
-        getattr(bench, part)()
+    parser.run(Bench)

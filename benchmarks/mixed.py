@@ -11,11 +11,11 @@ import numpy as np
 from common import (
     INSTAWARE,
     NO_STORE,
+    Parser,
     Results,
     corpus_index,
     geometric_mean,
     listed,
-    options,
     plain_copy,
     ratio,
     time_process,
@@ -40,10 +40,12 @@ class Bench:
         seeds = range(1, 2 if self.args.quick else seeds + 1)
         return np.array([[self.time(solver, file, seed) for seed in seeds] for file in files])
 
+    def name(self, file):
+        return file.name if file in self.index else f"{file.parent.name}/{file.name}"
+
     def time(self, solver, file, seed):
         copy, known = plain_copy(file, self.args.out), self.index.get(file, {}).get("status", "?")
-        name = file.name if file in self.index else f"{file.parent.name}/{file.name}"
-        key = f"{solver} {name} {seed}"
+        key = f"{solver} {self.name(file)} {seed}"
         if solver in OURS:
             command = [*OURS[solver], copy, f"--seed={seed}", *NO_STORE]
             run = self.results["ours"].get(key, time_process, command, LIMIT)
@@ -89,8 +91,7 @@ class Bench:
         print(f"{len(ratios)} instances, geometric mean {geometric_mean(ratios):.2f}x")
 
     def local_search_is_slower(self, file, seconds):
-        name = file.name if file in self.index else f"{file.parent.name}/{file.name}"
-        refuted = self.results["peers"].known[f"cadical {name} 1"]["status"] == "UNSAT"
+        refuted = self.results["peers"].known[f"cadical {self.name(file)} 1"]["status"] == "UNSAT"
         return refuted or all(
             self.time(p, file, 1) > seconds for p in ARGUMENTS if p not in COMPLETE
         )
@@ -122,8 +123,4 @@ def cactus(times, path):
 
 
 if __name__ == "__main__":
-    parser = options(__doc__, *ARGUMENTS)
-    parser.add_argument("parts", nargs="*", default=["mixed", "cdcl", "random"])
-    bench = Bench(parser.parse_args())
-    for part in bench.args.parts:
-        getattr(bench, part)()
+    Parser(__doc__, *ARGUMENTS, parts=[Bench.mixed, Bench.cdcl, Bench.random]).run(Bench)

@@ -8,7 +8,7 @@ from random import Random
 
 import numpy as np
 from accuracy import cell
-from common import Results, corpus_index, options, ratio
+from common import Parser, Results, corpus_index, ratio
 from generators import ksat
 from prior import RUNS
 
@@ -16,12 +16,11 @@ import instaware
 from instaware.cnf.formula import Formula
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
-from instaware.forecast import log_expected
 from instaware.inputs import load
 from instaware.knowledge import LAYOUT, Knowledge
 from instaware.records import Episode, Run, Setting
 from instaware.selection.layout import Layout
-from instaware.selection.survival import MEAN_OVER_LOG_MEAN
+from instaware.selection.survival import MEAN_OVER_LOG_MEAN, log_expected
 from instaware.solvers.engines import SAPS_DEFAULTS
 from instaware.solvers.saps import Saps
 from instaware.space import Space
@@ -97,6 +96,6 @@ def b(args):
 
 
 if __name__ == "__main__":
-    arguments = options(__doc__).parse_args()
+    arguments = Parser(__doc__).arguments()
     a(arguments)
     b(arguments)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from statistics import median
 
 import numpy as np
-from common import INSTAWARE, NO_STORE, options, time_process
+from common import INSTAWARE, NO_STORE, Parser, time_process
 from reading import random_3sat
 
 import instaware
@@ -121,10 +121,4 @@ def limits(args):
 
 
 if __name__ == "__main__":
-    parser = options(__doc__)
-    parser.add_argument(
-        "parts", nargs="*", default=["startup", "stream", "store", "report", "limits"]
-    )
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        globals()[part](arguments)
+    Parser(__doc__, parts=[startup, stream, store, report, limits]).run()

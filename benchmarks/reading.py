@@ -11,12 +11,13 @@ import time
 
 import highspy  # noqa: F401 (imports are not timed)
 import numpy as np
-from common import INSTAWARE, NO_STORE, options, plain_copy, time_process
+from common import INSTAWARE, NO_STORE, Parser, plain_copy, time_process
 
 from instaware.attempt import Attempt
 from instaware.cnf.dimacs import read_dimacs
 from instaware.deadline import Deadline
 from instaware.describing import problem_of
+from instaware.drafts import drafted
 from instaware.features.lp import lp_features
 from instaware.options import Options
 from instaware.solvers.engines import SAPS_DEFAULTS
@@ -28,9 +29,10 @@ def random_3sat(out, variables, ratio=4):
     if not path.exists():
         random, shape = np.random.default_rng(0), (int(ratio * variables), 3)
         literals = random.integers(1, variables + 1, shape) * random.choice([-1, 1], shape)
-        np.savetxt(
-            path, literals, "%d %d %d 0", header=f"p cnf {variables} {shape[0]}", comments=""
-        )
+        with drafted(path) as draft:
+            np.savetxt(
+                draft, literals, "%d %d %d 0", header=f"p cnf {variables} {shape[0]}", comments=""
+            )
     return path
 
 
@@ -124,8 +126,4 @@ def scale(args):
 
 
 if __name__ == "__main__":
-    parser = options(__doc__, "kissat", "satzilla")
-    parser.add_argument("parts", nargs="*", default=["read", "features", "scale"])
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        globals()[part](arguments)
+    Parser(__doc__, "kissat", "satzilla", parts=[read, features, scale]).run()

@@ -10,9 +10,9 @@ import numpy as np
 from common import (
     INSTAWARE,
     NO_STORE,
+    Parser,
     Results,
     listed,
-    options,
     package_without,
     plain_copy,
     ratio,
@@ -23,6 +23,7 @@ from prior import RUNS, domain
 
 from instaware.knowledge import LAYOUT, PRIOR, Knowledge
 from instaware.selection.menu import sampled_settings
+from instaware.selection.survival import MEAN_OVER_LOG_MEAN
 from instaware.store.exchange import read_csv
 
 CAP = 10.0
@@ -34,7 +35,7 @@ def best_single_setting():
     model, settings = Knowledge.load(PRIOR).model, sampled_settings(LAYOUT, {"saps": {}}, 0)
     satisfiable = {e.instance: e.features for e in read_csv(RUNS) if e.status == "SAT"}
     means = np.array([model.predict(features, key).mean for key, features in satisfiable.items()])
-    totals = np.minimum(10 ** (means @ LAYOUT.terms(settings).T + 0.25), CAP).sum(0)
+    totals = np.minimum(10 ** (means @ LAYOUT.terms(settings).T + MEAN_OVER_LOG_MEAN), CAP).sum(0)
     return settings[totals.argmin()].params
 
 
@@ -75,10 +76,10 @@ def measured(args, results, variant, flags, files, seed):
 
 
 def main():
-    parser = options(__doc__, "ubcsat")
+    parser = Parser(__doc__, "ubcsat")
     parser.add_argument("variants", nargs="*", default=VARIANTS)
     parser.add_argument("--seeds", type=int, default=3)
-    args = parser.parse_args()
+    args = parser.arguments()
     results, files = Results(args.out / "saps.jsonl"), listed(args.corpus, "saps.txt")
     single = results.get("single", best_single_setting)
     flags = {

@@ -9,7 +9,7 @@ import math
 from random import Random
 
 import numpy as np
-from common import Results, geometric_mean, options
+from common import Parser, Results, geometric_mean
 
 from instaware.deadline import Deadline, Expired
 from instaware.records import Setting
@@ -99,7 +99,7 @@ def regret(landscape, seed, settings, budget=BUDGET, first_stage=()):
 
 
 def main():
-    args = options(__doc__).parse_args()
+    args = Parser(__doc__).arguments()
     results, seeds = Results(args.out / "simulated.jsonl"), range(3 if args.quick else 8)
 
     def mean(landscape, *arguments):

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import INSTAWARE, Results, options, ratio
+from common import INSTAWARE, Parser, Results, ratio
 from generators import flat, hidden_model, write, xor_system
 from programs import generate as programs
 
@@ -144,9 +144,6 @@ def workers(args):
 
 
 if __name__ == "__main__":
-    parser = options(__doc__)
-    parser.add_argument("parts", nargs="*", default=["cadical", "highs", "overhead", "workers"])
+    parser = Parser(__doc__, parts=[cadical, highs, overhead, workers])
     parser.add_argument("--train-only", action="store_true")
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        globals()[part](arguments)
+    parser.run()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import tuners
-from common import Results, corpus_index, geometric_mean, options
+from common import Parser, Results, corpus_index, geometric_mean
 from generators import write
 from scenarios import GENERATORS, saps, scenario
 
@@ -26,11 +26,11 @@ def incumbent_at(run, second):
     return [SAPS_DEFAULTS, *(params for at, params in run["trajectory"] if at <= second)][-1]
 
 
-def peers(args, results):
+def peers(args):
     """Every tuner runs before anything is scored, since scoring counts work and needs no quiet."""
     scenarios, seeds = {name: scenario(name, args.out) for name in GENERATORS}, range(args.seeds)
     runs = {
-        (tuner, name, seed): results.get(
+        (tuner, name, seed): args.results.get(
             f"{tuner} {name} {seed}", getattr(tuners, tuner), s, BUDGET, seed
         )
         for seed in seeds
@@ -44,7 +44,7 @@ def peers(args, results):
         """In ms, by geometric mean over seeds: one time-out would swamp a plain mean."""
         found = [incumbent_at(runs[tuner, name, seed], share * BUDGET) for seed in seeds]
         scored = [
-            results.get(f"test {name} {sorted(p.items())}", scenarios[name].test_cost, p)
+            args.results.get(f"test {name} {sorted(p.items())}", scenarios[name].test_cost, p)
             for p in found
         ]
         return 1000 * geometric_mean([score["cost"] for score in scored])
@@ -64,7 +64,7 @@ def tuned(files, budget):
         return instaware.tune(files, budget, home=home, prior=False, hold_out=False).params
 
 
-def colouring(args, results):
+def colouring(args):
     """Tuned on the train files. Time is counted work, and the default is run to 120 s."""
     files = {
         f: row["split"]
@@ -72,12 +72,12 @@ def colouring(args, results):
         if row["family"] == "swgcp-paramils"
     }
     train, test = ([str(f) for f in files if files[f] == split] for split in ("train", "test"))
-    params = results.get("colouring", tuned, train, 30)
+    params = args.results.get("colouring", tuned, train, 30)
     if args.no_scores:
         return
     default, ours = (
         sum(
-            results.get(f"{Path(f).name} {p} {seed}", saps, f, p, seed, 120)["runtime"] / seeds
+            args.results.get(f"{Path(f).name} {p} {seed}", saps, f, p, seed, 120)["runtime"] / seeds
             for f in test
             for seed in range(seeds)
         )
@@ -88,9 +88,9 @@ def colouring(args, results):
     )
 
 
-def quasigroup(args, results):
+def quasigroup(args):
     file = args.corpus / "qwh" / "000549.cnf.xz"
-    params = results.get("qwh", tuned, [file], 30)
+    params = args.results.get("qwh", tuned, [file], 30)
 
     def steps(params):
         runs = (
@@ -100,13 +100,13 @@ def quasigroup(args, results):
         return {"median": float(np.median([run.steps for run in runs]))}
 
     if not args.no_scores:
-        default, ours = (results.get(f"qwh {p}", steps, p)["median"] for p in ({}, params))
+        default, ours = (args.results.get(f"qwh {p}", steps, p)["median"] for p in ({}, params))
         print(
             f"qwh/000549: {params}; median steps {default:,.0f} and {ours:,.0f}: {default / ours:.1f}x"
         )
 
 
-def pipeline(args, results):
+def pipeline(args):
     """Each curve is the geometric mean, over seeds, of the incumbent's cost on unseen formulas."""
     budget, target = 30, Options(target=PIPELINE).target
     files = [
@@ -133,7 +133,7 @@ def pipeline(args, results):
 
     for acquisition in ("ei", "ei-per-cost"):
         runs = [
-            results.get(f"pipeline {acquisition} {s}", tune, acquisition, s)
+            args.results.get(f"pipeline {acquisition} {s}", tune, acquisition, s)
             for s in range(args.seeds)
         ]
         for share in (2 / 3, 1):
@@ -141,21 +141,21 @@ def pipeline(args, results):
                 [{}, *(p for at, p in run["trajectory"] if at <= share * budget)][-1]
                 for run in runs
             ]
-            costs = [results.get(f"pipeline {p}", score, p)["cost"] for p in found]
+            costs = [args.results.get(f"pipeline {p}", score, p)["cost"] for p in found]
             print(
                 f"{acquisition} after {share * budget:.0f} s: {1000 * geometric_mean(costs):.0f} ms",
                 np.round(costs, 3),
             )
 
 
+def prepared(args):
+    args.seeds = 1 if args.quick else args.seeds
+    args.results = Results(args.out / "tuning.jsonl")
+    return args
+
+
 if __name__ == "__main__":
-    parser = options(__doc__)
-    parser.add_argument(
-        "parts", nargs="*", default=["peers", "colouring", "quasigroup", "pipeline"]
-    )
+    parser = Parser(__doc__, parts=[peers, colouring, quasigroup, pipeline])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--no-scores", action="store_true", help="stop after what is timed")
-    arguments = parser.parse_args()
-    arguments.seeds = 1 if arguments.quick else arguments.seeds
-    for part in arguments.parts:
-        globals()[part](arguments, Results(arguments.out / "tuning.jsonl"))
+    parser.run(prepared)

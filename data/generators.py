@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from instaware.cnf.formula import Formula
+from instaware.drafts import drafted
 
 THRESHOLD = {3: 4.267, 4: 9.931, 5: 21.117, 6: 43.37, 7: 87.79}
 
@@ -385,7 +386,8 @@ def write(path, generator, seed):
     """Writes the instance that `seed`, any string, stands for."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(Formula.from_clauses(generator(Random(seed))).dimacs())
+        with drafted(path) as draft:
+            draft.write_text(Formula.from_clauses(generator(Random(seed))).dimacs())
     return path
 
 

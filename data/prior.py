@@ -40,9 +40,13 @@ def domain(path):
     return next(name for name, families in CORPUS_DOMAINS.items() if family.startswith(families))
 
 
-def train_split(corpus):
+def index_rows(corpus):
     with (corpus / "index.tsv").open() as table:
-        return [row for row in csv.DictReader(table, delimiter="\t") if row["split"] == "train"]
+        return list(csv.DictReader(table, delimiter="\t"))
+
+
+def train_split(corpus):
+    return [row for row in index_rows(corpus) if row["split"] == "train"]
 
 
 def gather(corpus, folder):

@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that solving never pays for what training or reports need.
 _HOMES = {

@@ -16,6 +16,7 @@ from instaware.options import Options
 from instaware.records import Features, Run, Setting
 from instaware.solvers.engines import ENGINES
 from instaware.solvers.search import EngineFailure, Problem, Search, Slice
+from instaware.text import WARNING
 
 SUSPENDED_LITERALS = 20_000_000  # bounds the memory of local searches kept for resuming
 LP_AFTER = 20  # times the LP's own budget
@@ -34,9 +35,11 @@ class Attempt(Meeting):
             if problem.proof is None or ENGINES[name].proves or not ENGINES[name].complete
         }
         self.literals = len(problem.reduction.formula.literals)
-        self.probing = self.literals < HUGE  # whether a solve should make its probes
+        # Whether a solve should make its probes. Those that cannot answer get no limited steps.
+        affordable = options.max_steps is None or all(map(self.allows, PROBES.values()))
+        self.probing = self.literals < HUGE and affordable
         self.refine_at = LP_AFTER * lp_seconds(problem.reduction.formula)
-        self._steps_left = min(2**62, 2**62 if options.max_steps is None else options.max_steps)
+        self._steps_left = min(n for n in (options.max_steps, Slice.steps) if n is not None)
         self._probes = dict(PROBES)
 
     @cached_property
@@ -116,7 +119,7 @@ class Attempt(Meeting):
         self.engines.pop(setting.engine, None)
         if self.problem.proof is not None and ENGINES[setting.engine].proves:
             raise InstawareError(f"no proof can be written: {setting.engine} failed: {cause}")
-        self.tell(f"{setting.engine} failed: {cause}")
+        self.tell(f"{WARNING}{setting.engine} failed: {cause}")
 
     def _search(self, setting: Setting) -> Search:
         if not (search := self.live.pop(setting, None)):

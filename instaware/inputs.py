@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatch
 from typing import Any
 
@@ -35,7 +35,11 @@ def load(source: Any, relaxed: bool = False, deadline: Deadline | None = None) -
 
 
 def refuse_folder(path: str | os.PathLike[str], target: Any = None) -> None:
+    if "\0" in os.fspath(path):
+        raise InstawareError(f"{path}: a path cannot hold a zero byte; give one path a line")
     if os.path.isdir(path):
+        if not os.access(path, os.R_OK):
+            raise InstawareError(f"{path}: Permission denied")
         some = _instances(os.fspath(path), target)
         cause = "a folder; `instaware stream` takes one" if some else "no instances in this folder"
         raise InstawareError(f"{path}: {cause}")
@@ -54,13 +58,28 @@ def expand(sources: Source | Iterable[Source], target: Any = None) -> Iterator[S
 
 
 def _instances(root: str, target: Any) -> list[str]:
-    """Formulas; or for a target that may take something else, and finds none, every file."""
-    visible = [(folder, n) for folder, _, names in os.walk(root) for n in names if n[0] != "."]
+    """Formulas; or for a target that may take something else, and finds none, every file.
+
+    A folder that cannot be listed is among them, so that reading it reports that.
+    """
+    closed = list[OSError]()
+    files = list(_visible(root, closed.append))
     if target and target.instances:
-        return [os.path.join(*parts) for parts in visible if fnmatch(parts[1], target.instances)]
-    formulas = [parts for parts in visible if FORMULA_FILE.fullmatch(parts[1])]
-    anything = target and not target.takes_formulas and not formulas
-    return [os.path.join(*parts) for parts in (visible if anything else formulas)]
+        files = [file for file in files if fnmatch(os.path.basename(file), target.instances)]
+    else:
+        formulas = [file for file in files if FORMULA_FILE.fullmatch(os.path.basename(file))]
+        files = files if target and not target.takes_formulas and not formulas else formulas
+    return files + [error.filename for error in closed]
+
+
+def _visible(root: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
+    """Linked folders too, each once."""
+    seen = set()
+    for folder, folders, names in os.walk(root, onerror=on_error, followlinks=True):
+        new = (real := os.path.realpath(folder)) not in seen
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if new and name[0] != ".")
+        yield from (os.path.join(folder, name) for name in names if new and name[0] != ".")
 
 
 def _natural(path: str) -> list[str | int]:

@@ -1,11 +1,10 @@
 """How sure a measured gain is."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from instaware.model.gaussian import Array
 
-
-def ratio_interval(pairs: Array, draws: int = 1000) -> list[float]:
+def ratio_interval(pairs: NDArray[np.float64], draws: int = 1000) -> list[float]:
     """95% of the ratios of the two columns' totals, with the rows resampled."""
     random = np.random.default_rng(0)
     totals = np.array(

@@ -1,13 +1,13 @@
 """The runtime model, applied to records: episodes in, beliefs out."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from instaware.model.basis import Basis
+from instaware.drafts import drafted
+from instaware.model.basis import COMPONENTS, Basis
 from instaware.model.fit import Example, blank_model, fit_model
 from instaware.model.gaussian import Belief, fit_sites
 from instaware.model.runtime import RuntimeModel
@@ -20,7 +20,6 @@ LAYOUT = Layout(
     {name: engine.space for name, engine in ENGINES.items()},
     {name for name, engine in ENGINES.items() if engine.complete},
 )
-MOST_AXES = 64
 PACE_MEMORY = 2.0  # seconds of local search that the machine factor is averaged over
 
 
@@ -45,7 +44,7 @@ class Knowledge:
         cls,
         episodes: list[Episode],
         layout: Layout = LAYOUT,
-        axes: int = MOST_AXES,
+        axes: int = COMPONENTS[0],
         rounds: int = 12,
     ) -> "Knowledge":
         merged: dict[str, Episode] = {}
@@ -82,13 +81,8 @@ class Knowledge:
         }
         if compact:
             arrays["regression.covariance"] = arrays["regression.covariance"].astype(np.float32)
-        draft = path.with_name(f"{path.stem}-{os.urandom(4).hex()}.draft")
-        try:
-            with draft.open("wb") as file:
-                np.savez(file, **arrays)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with drafted(path) as draft:
+            np.savez(draft, **arrays)
 
     def belief(self, features: Features, key: str, earlier: list[Episode]) -> Belief:
         """Local search that failed on this very instance counts here, though nowhere else."""

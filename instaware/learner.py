@@ -4,8 +4,6 @@ numpy and the model are loaded only when a forecast is asked for.
 """
 
 import math
-import os
-import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -16,6 +14,7 @@ from instaware.ledger import Ledger
 from instaware.meeting import Meeting
 from instaware.options import Options
 from instaware.records import Episode
+from instaware.store.caches import cache_path, remove_caches
 
 if TYPE_CHECKING:
     from instaware.forecast import Forecast
@@ -157,8 +156,8 @@ class Learner:
     def _due(self, episode: Episode) -> bool:
         return bool(self.options.target) or episode.number % SAVE_EVERY == 0
 
-    def refit(self) -> None:
-        """After training, when the time that it takes no longer comes out of the runs'."""
+    def catch_up(self) -> None:
+        """With all that is stored. A target's model is refitted unless hardly anything is new."""
         with self._lock:
             self.knowledge()
             self._catch_up(growth=1.1)
@@ -168,11 +167,7 @@ class Learner:
             if self._knowledge and self._unsaved and self._cacheable and self.options.learn:
                 self._knowledge.save(self._cache)
                 self._unsaved = 0
-                self.store.remove_caches(but=self._cache.name.split("-")[1])
-                # This target's, under spaces that it no longer has.
-                for path in self._cache.parent.glob(self._cache.name[:27] + "*.npz"):
-                    if path != self._cache:
-                        path.unlink(missing_ok=True)
+                remove_caches(self.store.folder, outdated_by=self._cache)
 
     def close(self) -> None:
         if not self.brief:
@@ -189,13 +184,12 @@ class Learner:
         from instaware.knowledge import PRIOR
 
         with zipfile.ZipFile(PRIOR) as prior:
-            stamp = zlib.crc32(repr([__version__, *(m.CRC for m in prior.infolist())]).encode())
-        kind = "prior" if self.options.prior else "blank"
+            release = [__version__, *(member.CRC for member in prior.infolist())]
+        about = None
         if target := self.options.target:
             source = target.features if isinstance(target.features, str | list) else None
             about = target.name, (target.space.parameters, target.space.default, source)
-            kind = "".join(f"{zlib.crc32(ascii(part).encode()):08x}" for part in about)
-        return self.store.folder / f"posterior-{stamp:08x}-{kind}.npz"
+        return cache_path(self.store.folder, release, self.options.prior, about)
 
     def _load(self) -> "Knowledge":
         from instaware.knowledge import Knowledge
@@ -238,17 +232,3 @@ class Learner:
                 fitted_runs=runs,
             )
             self._unsaved += 8 * SAVE_EVERY
-
-
-def import_runs(
-    file: str | os.PathLike[str], home: str | os.PathLike[str] | None = None
-) -> tuple[int, int]:
-    """Merges an exported CSV into the store. Returns how many runs were new, and how many not."""
-    from instaware.store.exchange import read_csv
-
-    episodes = list(read_csv(file))
-    learner = Learner(Options(home=home), lambda note: None)
-    added = learner.store.add(episodes)
-    learner.knowledge()  # now, so that no later solve has to catch up
-    learner.close()
-    return added, sum(len(episode.runs) for episode in episodes) - added

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 from instaware.errors import InstawareError
@@ -36,8 +37,15 @@ class Options:
         if self.engine != "auto" and self.engine not in ENGINES:
             raise InstawareError(f"no engine {self.engine!r}; choose auto, {', '.join(ENGINES)}")
         for name, lowest in (("time", 0), ("seed", 0), ("jobs", 1), ("max_steps", 0)):
-            if (value := getattr(self, name)) is not None and not value >= lowest:
-                raise InstawareError(f"{name.replace('_', '-')} must be at least {lowest}")
+            value = getattr(self, name)
+            if value is None and name in ("time", "max_steps"):
+                continue
+            if not isinstance(value, Real) or value != value or value < lowest:
+                raise InstawareError(
+                    f"{name.replace('_', '-')} must be a number, at least {lowest}"
+                )
+        if not isinstance(self.params, Mapping):
+            raise InstawareError("params must be a dict, from names to values")
         known = [p.name for name in self.engines() for p in self.catalogue[name].space.parameters]
         if unknown := [name for name in self.params if name not in known]:
             raise InstawareError(

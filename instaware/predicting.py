@@ -78,7 +78,7 @@ def predict(
                 name_of(source),
                 "propagation",
                 {},
-                -6,
+                math.log10(LOWEST_COST),
                 0,
                 0,
                 LOWEST_COST,

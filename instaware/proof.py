@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from instaware.errors import InstawareError
 from instaware.inputs import FORMULA_FILE
 
+PROOF_SUFFIXES = (".drat", ".drup", ".rup", ".proof")
+SAMPLE = 2**20  # bytes
+
 
 @contextlib.contextmanager
 def proof_file(path: str | os.PathLike[str] | None, instance: str) -> Iterator[int | None]:
@@ -18,9 +21,9 @@ def proof_file(path: str | os.PathLike[str] | None, instance: str) -> Iterator[i
     if path == "-" or path.endswith((".gz", ".bz2", ".xz")):
         raise InstawareError(f"{path}: the proof needs a file name of its own, uncompressed")
     try:
-        if os.path.isfile(path) and os.path.getsize(path) and _is_formula(path, instance):
+        if _is_precious(path, instance):
             raise InstawareError(
-                f"{path}: the proof would overwrite this formula; "
+                f"{path}: the proof would overwrite this file, which is not a proof; "
                 "to solve several files, use `instaware stream`"
             )
         # python-sat insists on a descriptor that can also be read.
@@ -30,12 +33,29 @@ def proof_file(path: str | os.PathLike[str] | None, instance: str) -> Iterator[i
     try:
         yield descriptor
     finally:
+        # A stub that refutes nothing would look like a formula to the next call.
+        with contextlib.suppress(OSError):
+            if os.path.isfile(path) and not _is_proof(path):
+                os.ftruncate(descriptor, 0)
         os.close(descriptor)
 
 
-def _is_formula(path: str, instance: str) -> bool:
-    if os.path.exists(instance) and os.path.samefile(path, instance):
+def _is_proof(path: str) -> bool:
+    """By its name; or by its end, which is binary DRAT or has a deletion or the empty clause."""
+    if path.lower().endswith(PROOF_SUFFIXES):
         return True
     with open(path, "rb") as file:
-        header = re.search(rb"(?m)^\W*p\s+cnf\s", file.read(2**20))
-    return bool(header or FORMULA_FILE.fullmatch(os.path.basename(path)))
+        start = file.read(SAMPLE)
+        file.seek(max(0, os.path.getsize(path) - SAMPLE))
+        end = file.read()
+    if start[:1] in (b"a", b"d") and end.endswith(b"\0"):
+        return True
+    return bool(re.fullmatch(rb"[-\dd\s]*", start) and re.search(rb"(?m)^d |^0\s*\Z", end))
+
+
+def _is_precious(path: str, instance: str) -> bool:
+    if not (os.path.isfile(path) and os.path.getsize(path)):
+        return False
+    if os.path.exists(instance) and os.path.samefile(path, instance):
+        return True
+    return bool(FORMULA_FILE.fullmatch(os.path.basename(path))) or not _is_proof(path)

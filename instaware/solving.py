@@ -22,6 +22,7 @@ from instaware.proof import proof_file
 from instaware.records import Params, Run, Status
 from instaware.solvers.engines import ENGINES
 from instaware.solvers.search import Problem
+from instaware.text import WARNING
 from instaware.workers import Workers
 
 GRACE = 0.1  # seconds that searches get to wind down once their time is up
@@ -123,8 +124,6 @@ class Job:
 
     def _solve(self, deadline: Deadline) -> None:
         if self._options.target:
-            if self._proof:
-                raise InstawareError("a --target cannot write a proof")
             return self._visit(self._source, deadline)
         engine = ENGINES.get(self._options.engine)
         if self._proof and engine and engine.complete and not engine.proves:
@@ -133,7 +132,7 @@ class Job:
             )
         formula = load(self._source, self._options.relaxed, deadline)
         for warning in formula.warnings:
-            self._note(f"warning: {warning}")
+            self._note(WARNING + warning)
         self._note(f"{formula.variables} variables, {formula.clauses} clauses")
         with proof_file(self._proof, self._result.instance) as proof:
             reduction = propagate(formula)
@@ -173,7 +172,7 @@ class Job:
         if visit.runs and len(visit.crashed) == len(visit.runs):
             raise InstawareError(f"{visit.name}: the target failed: {visit.failure}")
         if visit.status == "SAT" and visit.assignment is None:
-            self._note("warning: the target printed no model, so its answer is not checked")
+            self._note(f"{WARNING}the target printed no model, so its answer is not checked")
 
 
 def solve(
@@ -191,6 +190,8 @@ def solve(
     signal handler, ends the search with UNKNOWN.
     """
     start, checked, notes = perf_counter(), Options(**options), []
+    if proof and (checked.target or checked.cluster):
+        raise InstawareError("a --target or a --cluster cannot write a proof")
     if checked.time and checked.target:  # reading a target takes a while
         checked = replace(checked, time=max(0, checked.time - (perf_counter() - start)))
 

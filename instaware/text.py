@@ -5,6 +5,8 @@ from pathlib import Path
 
 from instaware.errors import InstawareError
 
+WARNING = "warning: "  # starts a note that matters even where the others are not shown
+
 
 def read_text(path: str | os.PathLike[str]) -> str:
     try:

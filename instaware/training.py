@@ -77,7 +77,7 @@ def train(
         trainer = _Trainer(learner, tour, summary, on_progress, choose, longest)
         try:
             workers.each(trainer.visit, trainer.visits(pool))
-            learner.refit()
+            learner.catch_up()
         finally:
             deadline.stop()
             learner.close()

@@ -10,6 +10,7 @@ from instaware.inputs import Source, load, name_of, refuse_folder
 from instaware.meeting import Meeting
 from instaware.options import Options
 from instaware.records import Episode, Outcome, Run, Setting
+from instaware.text import WARNING
 from instaware.workers import Parcel, Workers
 
 if TYPE_CHECKING:
@@ -125,11 +126,11 @@ class Visit(Meeting):
         engine = run.setting.engine
         if not self.options.target:  # not its parameters' fault, so the others go on without it
             self.engines.pop(engine, None)
-            return self.tell(f"{engine} failed: {failure}")
+            return self.tell(f"{WARNING}{engine} failed: {failure}")
         run.cost = FAILURE_PENALTY * max(min(cap, LONGEST_FAILURE), self.options.time or 0)
         self.crashed.append(run)
         self.workers.count(failure)
         self.failure = failure
         if len(self.crashed) >= HOPELESS_AFTER and not self._sound:
             raise InstawareError(f"{self.name}: every run failed; last, {failure}")
-        self.tell(f"a run failed: {failure}")
+        self.tell(f"{WARNING}a run failed: {failure}")

@@ -1,3 +1,4 @@
+import gzip
 from pathlib import Path
 from random import Random
 
@@ -97,3 +98,25 @@ def test_no_unsat_without_the_proof_that_was_asked_for(tmp_path):
 def test_a_full_disk_is_an_error_with_its_cause(tmp_path):
     done = run("solve", save(tmp_path / "f.cnf", unsatisfiable(4)), "/dev/full")
     assert done.returncode == 1 and "No space left" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "content", [gzip.compress(b"p cnf 1 1\n1 0\n"), b"1 2 0\n-1 0\n", b"a,b\n1,2\n", b"data\n"]
+)
+def test_a_proof_overwrites_nothing_but_a_proof(tmp_path, easy_file, content):
+    (other := tmp_path / "other").write_bytes(content)
+    with pytest.raises(instaware.InstawareError, match="not a proof"):
+        instaware.solve(easy_file, other)
+    assert other.read_bytes() == content
+
+
+def test_a_proof_replaces_earlier_ones_of_any_name(tmp_path):
+    (proof := tmp_path / "out").write_bytes(b"a\x02\x04\x00a\x00")  # binary, as Kissat writes it
+    for clauses in (easy(), easy(), unsatisfiable(4), unsatisfiable(4)):
+        result = instaware.solve(clauses, proof, engine="cadical", learn=False)
+    assert result.status == "UNSAT" and refutes(clauses, proof.read_text())
+
+
+def test_a_cluster_is_not_asked_for_a_proof(tmp_path):
+    with pytest.raises(instaware.InstawareError, match="cannot write a proof"):
+        instaware.solve(unsatisfiable(4), tmp_path / "p", cluster="tcp://127.0.0.1:1")

@@ -12,6 +12,7 @@ from scipy import stats
 import instaware
 from instaware.report import scores
 from instaware.report.foreign import read_runs
+from instaware.report.trial import families
 from instaware.store.database import Store
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\frac{$"
@@ -223,3 +224,9 @@ def test_predict_draws_the_surface(tmp_path, easy_file):
     assert "expected time" in run("predict", easy_file, "--plot", tmp_path / "p.png").stdout
     assert (tmp_path / "p.png").read_bytes()[1:4] == b"PNG"
     assert run("predict", easy_file, "--plot", easy_file).returncode == 1
+
+
+def test_folders_of_one_name_are_told_apart():
+    names = ["/x/a/train/1", "/x/b/train/1", "b/train/2", "/x/c/1", "c/2", "3"]
+    expected = ["a/train", "b/train", "b/train", "c", "c", "."]
+    assert families(names) == dict(zip(names, expected, strict=True))

@@ -213,3 +213,23 @@ def test_cdcl_gives_models_where_it_would_add_variables(engine):
     clauses = generators.quasigroup(Random(0), 24, 1.6)  # at-most-one groups invite that
     result = instaware.solve(clauses, engine=engine, defaults=True)
     assert result.status == "SAT" and holds(clauses, result.assignment)
+
+
+def test_limited_steps_go_to_the_engine_that_was_asked_for():
+    result = instaware.solve(unsatisfiable(), engine="probsat", max_steps=500, learn=False)
+    assert {run.setting.engine for run in result.runs} == {"probsat"} and result.steps == 500
+
+
+@pytest.mark.parametrize("option", [{"time": "3"}, {"params": None}, {"seed": None}, {"jobs": "2"}])
+def test_options_of_the_wrong_type_are_named(option):
+    with pytest.raises(instaware.InstawareError, match=next(iter(option))):
+        instaware.solve(easy(), **option)
+
+
+def test_a_folder_stands_for_its_linked_folders_but_not_its_hidden_ones(tmp_path):
+    for name in ("set/a.cnf", "set/.ipynb_checkpoints/a.cnf", "elsewhere/b.cnf"):
+        save(tmp_path / name, easy())
+    (tmp_path / "set/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "set/loop").symlink_to(tmp_path / "set")
+    found = [result.instance for result in instaware.stream(tmp_path / "set", learn=False)]
+    assert found == [str(tmp_path / "set/a.cnf"), str(tmp_path / "set/link/b.cnf")]

@@ -14,6 +14,7 @@ import instaware
 from instaware.learner import Learner
 from instaware.options import Options
 from instaware.store.database import Store
+from instaware.store.exchange import write_csv
 
 
 def stored(home):
@@ -223,3 +224,30 @@ def test_a_passing_lock_does_not_set_the_cache_back(tmp_path, home):
 def test_a_damaged_archive_is_one_line(tmp_path):
     (tmp_path / "runs.csv.gz").write_bytes(b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 50)
     assert run("store", "import", tmp_path / "runs.csv.gz").stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("content", ["", "foo,bar\n"])
+def test_an_import_of_anything_but_exports_adds_nothing(tmp_path, easy_file, content):
+    instaware.solve(easy_file)
+    run("store", "export", good := tmp_path / "good.csv")
+    (bad := tmp_path / "bad.csv").write_text(content)
+    done = run("store", "import", good, bad, "--home", tmp_path / "other")
+    assert done.returncode == 1 and "no column" in done.stderr and not stored(tmp_path / "other")
+
+
+def test_another_machines_runs_do_not_change_this_ones_speed(tmp_path, easy_file):
+    instaware.solve(easy_file, engine="saps", home=tmp_path / "slow")
+    (episode,) = stored(tmp_path / "slow")
+    for slow in episode.runs:
+        slow.cost, slow.seconds = 20, 80
+    write_csv([episode], tmp_path / "slow.csv")
+    assert run("store", "import", tmp_path / "slow.csv").returncode == 0
+    knowledge = Learner(Options(), print).knowledge()
+    assert (knowledge.upto, knowledge.pace) == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["", "absent/runs.csv"])
+def test_an_export_that_cannot_be_written_names_the_file(tmp_path, name):
+    done = run("store", "export", name, cwd=tmp_path)
+    assert done.stderr.startswith(f"instaware: error: cannot write {name!r}")
+    assert not list(tmp_path.glob(".draft*"))

@@ -1,1 +1,5 @@
 """The command line: a module a command. Options in, text out."""
+
+import signal
+
+STOPPING = (signal.SIGINT, signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""Options that mean the same in every command, declared once."""
+"""The options that commands share, declared once."""
 
 import argparse
 import math
@@ -9,6 +9,7 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from instaware.errors import InstawareError
+from instaware.text import one_line
 
 
 class Parser(argparse.ArgumentParser):
@@ -121,4 +122,4 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def warn(note: str) -> None:
-    print(f"c {note}", file=sys.stderr, flush=True)
+    print(f"c {one_line(note)}", file=sys.stderr, flush=True)

@@ -8,6 +8,7 @@ from time import monotonic
 from typing import NoReturn
 
 from instaware import __version__
+from instaware.cli import STOPPING
 from instaware.deadline import Deadline
 from instaware.errors import InstawareError
 from instaware.text import one_line
@@ -22,7 +23,6 @@ COMMANDS = {
     "report": "show how accurate the predictions are",
     "store": "show, export, import or reset what has been learnt",
 }
-STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
 def main() -> NoReturn:

@@ -52,7 +52,7 @@ def run(args: Namespace) -> int:
         print(json.dumps(s))
         return 0
     for note in () if args.quiet else s["notes"]:
-        warn(one_line(note))
+        warn(note)
     print(
         one_line(
             f"{s['source']}: {s['runs']} runs on {s['instances']} instances, {s['unfinished']:.0%} unfinished"

@@ -8,8 +8,8 @@ from collections import Counter
 from time import monotonic
 
 from instaware import __version__
+from instaware.cli import STOPPING
 from instaware.cli.arguments import SEARCH, Parser, add_shared, options, warn
-from instaware.cli.main import STOPPING
 from instaware.cli.output import as_json, found_by, value_lines
 from instaware.errors import InstawareError
 from instaware.solving import Result, solve
@@ -44,7 +44,7 @@ def run(args: Namespace) -> int:
     def comment(note: str) -> None:
         with printing:
             if args.json and answered:  # too late for the record's own notes
-                warn(one_line(note))
+                warn(note)
             elif not (args.quiet or args.json):
                 print(f"c {one_line(note)}", flush=True)
 

@@ -9,6 +9,7 @@ from instaware.cli.arguments import Parser, add_shared
 from instaware.errors import InstawareError
 from instaware.store.database import Store
 from instaware.store.exchange import write_csv, write_rows
+from instaware.text import one_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -35,10 +36,11 @@ def _show(store: Store, args: Namespace) -> None:
     if args.json:
         print(json.dumps(summary))
         return
-    print(f"{summary['path']} (format {summary['format']})")
+    print(f"{one_line(summary['path'])} (format {summary['format']})")
     print(f"{summary['runs']} runs on {summary['instances']} instances")
     for name, e in summary["engines"].items():
-        print(f"  {name:8} {e['runs']:9} runs {e['finished']:9} finished {e['seconds']:12.2f} s")
+        counts = f"{e['runs']:9} runs {e['finished']:9} finished"
+        print(f"  {one_line(name):8} {counts} {e['seconds']:12.2f} s")
 
 
 def _export(store: Store, args: Namespace) -> None:
@@ -54,18 +56,18 @@ def _export(store: Store, args: Namespace) -> None:
 
 
 def _import(store: Store, args: Namespace) -> None:
-    from instaware.learner import import_runs
+    from instaware.importing import import_runs
 
-    for file in args.files or ["-"]:
-        added, known = import_runs(file, args.home)
-        text = f"{file}: imported {added} runs; {known} were already there"
+    files = args.files or ["-"]
+    for file, (added, known) in zip(files, import_runs(files, args.home), strict=True):
+        text = f"{one_line(file)}: imported {added} runs; {known} were already there"
         print(json.dumps({"file": file, "added": added, "known": known}) if args.json else text)
 
 
 def _reset(store: Store, args: Namespace) -> None:
     if not args.yes:
         print(
-            f"Delete all that was learnt in {store.folder}? [y/N] ",
+            f"Delete all that was learnt in {one_line(str(store.folder))}? [y/N] ",
             end="",
             file=sys.stderr,
             flush=True,

@@ -8,7 +8,7 @@ from time import monotonic
 from instaware.cli.arguments import SEARCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import as_json, found_by
 from instaware.streaming import stream
-from instaware.text import one_line
+from instaware.text import WARNING, one_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -31,8 +31,8 @@ def run(args: Namespace) -> int:
             name, detail = one_line(result.instance), one_line(result.error or found_by(result))
             print(f"{result.status:7} {result.seconds:8.3f}  {name:32}  {detail}", flush=True)
         for note in result.notes if not (args.json or args.quiet) else ():
-            if note.startswith("warning") or " failed: " in note:
-                warn(one_line(f"{result.instance}: {note}"))
+            if note.startswith(WARNING):
+                warn(f"{result.instance}: {note}")
         counts[result.status] += 1
         searching += result.search_seconds
     if not args.quiet:

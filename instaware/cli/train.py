@@ -7,7 +7,6 @@ from dataclasses import asdict
 
 from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import progress
-from instaware.text import one_line
 from instaware.training import LONGEST_RUN, train
 
 
@@ -35,7 +34,7 @@ def run(args: Namespace) -> int:
             **options(args),
         )
     for note in done.notes:
-        warn(one_line(note))
+        warn(note)
     if args.json:
         print(json.dumps(asdict(done)))
         return 0

@@ -65,7 +65,7 @@ def run(args: Namespace) -> int:
         own = {name: getattr(args, name) for name in OWN}
         t = tune(paths(args), args.budget, on_progress=on_progress, **own, **options(args))
     for note in t.notes:
-        warn(one_line(note))
+        warn(note)
     print(json.dumps(asdict(t)) if args.json else "\n".join(_lines(t)))
     return 0
 

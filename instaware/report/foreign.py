@@ -10,7 +10,7 @@ import pandas as pd
 from instaware.errors import InstawareError
 from instaware.knowledge import Knowledge
 from instaware.model.basis import Basis
-from instaware.records import Episode, Run, Setting
+from instaware.records import TARGET_ENGINE, Episode, Run, Setting
 from instaware.report.scores import PENALTY
 from instaware.report.trial import Trial
 from instaware.selection.layout import Layout
@@ -93,10 +93,14 @@ def read_runs(path: Path) -> Trial:
         if (key := table[instance][line]) not in episodes:
             name = f"{table['family'][line]}/{Path(key).name}" if "family" in table else key
             episodes[key] = Episode(key, name, "UNKNOWN", features.loc[key].dropna().to_dict(), [])
-        setting = Setting("target", {name: value for name, value in row.items() if value == value})
+        setting = Setting(
+            TARGET_ENGINE, {name: value for name, value in row.items() if value == value}
+        )
         cost = float(numbers[runtime][line])
         episodes[key].runs.append(Run(setting, 0, cost, cost, bool(finished[line])))
-    trial = foreign_trial(path.name, list(episodes.values()), {"target": _space(params, numeric)})
+    trial = foreign_trial(
+        path.name, list(episodes.values()), {TARGET_ENGINE: _space(params, numeric)}
+    )
     trial.notes.append(f"taken as parameters: {', '.join(params.columns) or 'none'}")
     return trial
 

@@ -3,22 +3,24 @@
 import base64
 import io
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from instaware.report import plots
 from instaware.report.stored import replayed
 from instaware.report.surface import draw_surface
+from instaware.report.trial import Trial
+from instaware.report.verdict import HOLDS
 from instaware.solvers.engines import SAPS_DEFAULTS
-
-if TYPE_CHECKING:
-    from instaware.report.evaluation import Report
 
 Picture = tuple[str, str, str]  # title, caption, image
 
 
-def render(report: "Report") -> str:
+def render(
+    summary: dict[str, Any], runs: pd.DataFrame, instances: pd.DataFrame, trial: Trial
+) -> str:
     pages = Environment(
         loader=PackageLoader("instaware.report", ""), autoescape=True, undefined=StrictUndefined
     )
@@ -26,7 +28,10 @@ def render(report: "Report") -> str:
         "-" if value is None else format(value, form)
     )
     return pages.get_template("page.html").render(
-        s=report.summary, pictures=list(_pictures(report)), surfaces=list(_surfaces(report))
+        s=summary,
+        holds=HOLDS,
+        pictures=list(_pictures(summary, runs, instances, trial)),
+        surfaces=list(_surfaces(trial)),
     )
 
 
@@ -37,8 +42,9 @@ def _image(draw: Callable[..., None], *arguments: Any) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _pictures(report: "Report") -> Iterator[Picture]:
-    runs, summary = report.runs, report.summary
+def _pictures(
+    summary: dict[str, Any], runs: pd.DataFrame, instances: pd.DataFrame, trial: Trial
+) -> Iterator[Picture]:
     span = runs.actual.min() - 0.5, runs.actual.max() + 1.5
     yield (
         "Predicted against actual",
@@ -56,12 +62,12 @@ def _pictures(report: "Report") -> Iterator[Picture]:
         _image(plots.calibration, runs),
     )
     in_order, caption = runs, "Finished runs only."
-    if not report.trial.seen:
-        in_order = replayed(report.trial).table()
+    if not trial.seen:
+        in_order = replayed(trial).table()
         caption += " A copy of the model learns from the instances in random order."
     if (done := in_order[in_order.finished]).seen.nunique() > 1:
         yield "Error as it learns", caption, _image(plots.error_over_time, done)
-    if len(pairs := report.instances[["default", "chosen"]].dropna()):
+    if len(pairs := instances[["default", "chosen"]].dropna()):
         baseline = summary["baseline"] + " (estimated)" * summary["speedup_is_estimate"]
         yield (
             "Chosen against default",
@@ -76,9 +82,8 @@ def _pictures(report: "Report") -> Iterator[Picture]:
         )
 
 
-def _surfaces(report: "Report") -> Iterator[Picture]:
+def _surfaces(trial: Trial) -> Iterator[Picture]:
     """For an easy, a middling and a hard one of the instances that SAPS solved."""
-    trial = report.trial
     solved = [
         e for e in trial.episodes if any(r.finished and r.setting.engine == "saps" for r in e.runs)
     ]

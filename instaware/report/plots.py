@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from instaware.forecast import Z90
 from instaware.report.scores import coverage
+from instaware.selection.layout import LOWEST_COST
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a8f98"
 MOST_POINTS = 1200
@@ -71,7 +72,7 @@ def error_over_time(axes: Axes, done: pd.DataFrame) -> None:
 
 
 def chosen_against_default(axes: Axes, pairs: pd.DataFrame, baseline: str) -> None:
-    pairs = pairs.clip(lower=1e-6)
+    pairs = pairs.clip(lower=LOWEST_COST)
     axes.scatter(pairs.default, pairs.chosen, 16, BLUE, alpha=0.6, linewidths=0)
     span = pairs.min(axis=None) / 2, pairs.max(axis=None) * 2
     _square(axes, span, f"seconds with {baseline}", "seconds with the model's choice")

@@ -8,7 +8,7 @@ from random import Random
 from instaware.errors import InstawareError
 from instaware.knowledge import Knowledge
 from instaware.records import Episode
-from instaware.report.trial import Trial, family, predict_runs
+from instaware.report.trial import Trial, families, predict_runs
 
 FOLDS = 10
 REPLAYED = 600  # episodes; each takes a few milliseconds
@@ -58,8 +58,9 @@ def cross_validate(
     With no `by`, the trial's own folds are used if it has any.
     """
     if by or not trial.folds:
+        family = families(e.name for e in trial.episodes)
         units = {
-            e.instance: family(e.name) if by == "family" else e.instance for e in trial.episodes
+            e.instance: family[e.name] if by == "family" else e.instance for e in trial.episodes
         }
         distinct = sorted(set(units.values()))
         if len(distinct) < 2:
@@ -71,9 +72,8 @@ def cross_validate(
     for number in sorted(set(trial.folds.values())):
         held = [e for e in trial.episodes if trial.folds[e.instance] == number]
         rest = [e for e in trial.episodes if trial.folds[e.instance] != number]
-        trial.knowledge = fit(rest)
-        predict_runs(trial.knowledge, held)
-    trial.seen = {}
+        predict_runs(fit(rest), held)
+    trial.knowledge, trial.seen = fit(trial.episodes), {}
     trial.source += (
         f", cross-validated by {by or 'instance'} in {len(set(trial.folds.values()))} folds"
     )

@@ -12,6 +12,7 @@ from matplotlib.colors import LogNorm
 from instaware.knowledge import LAYOUT
 from instaware.model.gaussian import Belief
 from instaware.records import Params, Run, Setting
+from instaware.selection.layout import LOWEST_COST
 from instaware.solvers.engines import ALPHA, RHO
 
 
@@ -35,7 +36,7 @@ def draw_surface(
             if (equal := 1 - psmooth * (1 - rho) / float(others["psmooth"])) >= 0:
                 measured[alpha, equal].append(run)
     typical = {
-        at: 10 ** np.mean([math.log10(r.cost or 1e-6) for r in cell])
+        at: 10 ** np.mean([math.log10(r.cost or LOWEST_COST) for r in cell])
         for at, cell in measured.items()
     }
     lowest = min([seconds.min(), *typical.values()])

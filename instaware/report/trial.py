@@ -1,5 +1,6 @@
 """Runs with the predictions that were made without them: what every report is about."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -33,13 +34,13 @@ class Trial:
     def table(self) -> pd.DataFrame:
         """A row a predicted run."""
         layout, noise = self.knowledge.layout, self.knowledge.model.spreads.noise
+        family = families(e.name for e in self.episodes)
         runs = pd.DataFrame(
             [
-                (e.instance, e.name, kin, self.seen.get(e.key, 0), str(run.setting),
+                (e.instance, e.name, family[e.name], self.seen.get(e.key, 0), str(run.setting),
                  run.setting == self.default.get(e.instance), run.cost, run.finished, run.predicted,
                  run.predicted_sd, noise[layout.groups[run.setting.engine]] ** 0.5)
                 for e in self.episodes
-                for kin in [family(e.name)]
                 for run in self.knowledge.telling(e)
                 if run.predicted is not None and run.predicted_sd
             ],
@@ -49,8 +50,17 @@ class Trial:
         return runs.assign(actual=np.log10(runs.cost.astype(float).clip(lower=LOWEST_COST)))
 
 
-def family(name: str) -> str:
-    return PurePath(name).parent.name or "."
+def families(names: Iterable[str]) -> dict[str, str]:
+    """Each name's folder, with as much of its path as tells it from the others.
+
+    One path that ends with another is the same folder, met from elsewhere.
+    """
+    folders = {name: PurePath(name).parent.parts for name in set(names)}
+    endings = {f: [f[at:] for at in reversed(range(len(f)))] for f in set(folders.values())}
+    partial = {ending for own in endings.values() for ending in own[:-1]}
+    uses = Counter(ending for f, own in endings.items() if f not in partial for ending in own)
+    label = {f: next((e for e in own if uses[e] == 1), f) for f, own in endings.items()}
+    return {name: str(PurePath(*label[folder])) for name, folder in folders.items()}
 
 
 def predict_runs(

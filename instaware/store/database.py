@@ -3,17 +3,16 @@
 import contextlib
 import json
 import os
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from time import time
 from typing import Any
 
 from platformdirs import user_data_path
 
 from instaware.errors import InstawareError
 from instaware.records import BUILT_IN, Episode, Run, Setting
+from instaware.store.caches import remove_caches
 
 FORMAT = 1
 APPLICATION = int.from_bytes(b"inst")
@@ -31,10 +30,6 @@ SCHEMA = (
     "CREATE INDEX episodes_by_instance ON episodes (instance)",
     f"PRAGMA application_id = {APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
-)
-# The release's stamp; then the prior's use, or a target and its space.
-CACHE_NAME = re.compile(
-    r"posterior-([0-9a-f]{8})-(?:prior|blank|[0-9a-f]{16})(?:\.npz|(-[0-9a-f]{8}\.draft))"
 )
 PAGE = 256  # episodes read at a time, so that no reader holds the lock for long
 
@@ -55,25 +50,11 @@ class Store:
 
     def add(self, episodes: Iterable[Episode]) -> int:
         """All or none. Returns how many runs were new."""
-        added = 0
+        return self.add_batches([episodes])[0]
+
+    def add_batches(self, batches: Iterable[Iterable[Episode]]) -> list[int]:
         with self._transaction(write=True) as database:
-            for e in episodes:
-                name = e.name.encode(errors="backslashreplace").decode()  # paths need not be UTF-8
-                values = e.instance, name, e.status, json.dumps(e.features), e.feature_version
-                database.execute(
-                    "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
-                    " ON CONFLICT (key) DO UPDATE SET status = excluded.status"
-                    " WHERE status = 'UNKNOWN'",
-                    (*values, e.target, e.time, e.key),
-                )
-                e.number = database.execute(
-                    "SELECT number FROM episodes WHERE key = ?", (e.key,)
-                ).fetchone()[0]
-                added += database.executemany(
-                    f"INSERT INTO runs VALUES ({', '.join('?' * 12)}) ON CONFLICT DO NOTHING",
-                    [(e.number, *_row(run)) for run in e.runs],
-                ).rowcount
-        return added
+            return [sum(_insert(database, episode) for episode in batch) for batch in batches]
 
     def episodes(
         self, after: int = 0, limit: int = 2**62, target: str | None = None
@@ -112,8 +93,8 @@ class Store:
 
     def summary(self) -> dict[str, Any]:
         rows = self.query(
-            "SELECT iif(target = ?, engine, 'target ' || target), count(*), sum(finished),"
-            " sum(seconds) FROM runs JOIN episodes ON episode = number GROUP BY 1",
+            "SELECT CASE target WHEN ? THEN engine ELSE 'target ' || target END, count(*),"
+            " sum(finished), sum(seconds) FROM runs JOIN episodes ON episode = number GROUP BY 1",
             BUILT_IN,
         )
         instances = self.query("SELECT count(DISTINCT instance) FROM episodes")
@@ -137,20 +118,7 @@ class Store:
         self.close()
         for path in (self.path, self.path.with_name(self.path.name + "-journal")):
             path.unlink(missing_ok=True)
-        self.remove_caches()
-
-    def remove_caches(self, but: str | None = None) -> None:
-        """Those of other releases, and abandoned drafts; or with no `but`, all of them."""
-        for path in self.folder.glob("posterior-*"):
-            with contextlib.suppress(FileNotFoundError):
-                found = CACHE_NAME.fullmatch(path.name)
-                in_use = (
-                    found
-                    and found[1] == but
-                    and (not found[2] or time() - path.stat().st_mtime < 3600)
-                )
-                if found and not in_use:
-                    path.unlink()
+        remove_caches(self.folder)
 
     def close(self) -> None:
         if self._connection:
@@ -208,6 +176,21 @@ class Store:
         for statement in SCHEMA if write and not tables else ():
             database.execute(statement)
         return write or bool(tables)
+
+
+def _insert(database: sqlite3.Connection, e: Episode) -> int:
+    name = e.name.encode(errors="backslashreplace").decode()  # paths need not be UTF-8
+    values = e.instance, name, e.status, json.dumps(e.features), e.feature_version
+    database.execute(
+        "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (key) DO UPDATE SET status = excluded.status WHERE status = 'UNKNOWN'",
+        (*values, e.target, e.time, e.key),
+    )
+    e.number = database.execute("SELECT number FROM episodes WHERE key = ?", (e.key,)).fetchone()[0]
+    return database.executemany(
+        f"INSERT INTO runs VALUES ({', '.join('?' * 12)}) ON CONFLICT DO NOTHING",
+        [(e.number, *_row(run)) for run in e.runs],
+    ).rowcount
 
 
 def _row(run: Run) -> tuple[object, ...]:

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 from xopen import xopen
 
+from instaware.drafts import drafted
 from instaware.errors import InstawareError
 from instaware.records import Episode, Run, Setting
 from instaware.solvers.engines import ENGINES
@@ -47,30 +48,23 @@ def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
 
 def write_csv(episodes: Iterable[Episode], path: str | os.PathLike[str]) -> int:
     """Compressed if the name asks for it. Returns the number of runs."""
-    draft = Path(path).with_name(f".draft-{Path(path).name}")  # a failure leaves the old file
     try:
-        with xopen(draft, "wt", newline="", threads=0) as file:
-            runs = write_rows(episodes, file)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    return runs
+        with drafted(Path(path)) as draft, xopen(draft, "wt", newline="", threads=0) as file:
+            return write_rows(episodes, file)
+    except OSError as error:
+        raise InstawareError(f"cannot write {os.fspath(path)!r}: {error.strerror}") from None
 
 
 def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
     """Rows may come in any order, as after sorting in a spreadsheet."""
     episodes: dict[str, tuple[Episode, dict[int, Run]]] = {}
-    for line, row in read_rows(path):
+    for line, row in read_rows(path, COLUMNS, "is this from `instaware store export`?"):
         try:
             key = from_text(row["episode"].strip())
             if key not in episodes:
                 episodes[key] = _episode(key, row), {}
             run = _run(row)
             episodes[key][1][run.position] = run
-        except KeyError as column:
-            raise InstawareError(
-                f"{path}: no column {column}; is this from `instaware store export`?"
-            ) from None
         except (ValueError, InstawareError) as error:
             raise InstawareError(f"{path}:{line}: {error}") from None
     for episode, runs in sorted(episodes.values(), key=lambda pair: pair[0].time):

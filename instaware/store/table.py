@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from xopen import xopen
@@ -22,7 +22,9 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
 
 
-def read_rows(path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[str, str]]]:
+def read_rows(
+    path: str | os.PathLike[str], required: Iterable[str] = (), hint: str = ""
+) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not empty, with its line, by lower-case column name."""
     try:
         with xopen(path, "rt", encoding="utf-8-sig", newline="", threads=0) as file:
@@ -34,6 +36,8 @@ def read_rows(path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[str, str
             names = [name.strip().lower() for name in next(reader, [])]
             if twice := [name for name in names if name and names.count(name) > 1]:
                 raise InstawareError(f"{path}:{skipped + 1}: two columns are called {twice[0]!r}")
+            if absent := [name for name in required if name not in names]:
+                raise InstawareError(f"{path}: no column {absent[0]!r}; {hint}")
             for cells in filter(lambda cells: "".join(cells).strip(), reader):
                 line = skipped + reader.line_num
                 if len(cells) < len(names) or any(cells[len(names) :]):

@@ -113,7 +113,7 @@ def tune(
             if held is pool:
                 result.notes.append("too few instances to hold any out: the gain is on fresh seeds")
         if options.learn and (not cancel or cancel.left()):
-            learner.refit()
+            learner.catch_up()
             result.per_instance_gain = per_instance_gain(train, learner, cutoff)
     _conclude(result, race, default, options)
     result.seconds = monotonic() - start
