@@ -13,9 +13,9 @@ from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
 from instaware.solvers.engines import ENGINES
-from instaware.solvers.engines import SAPS_DEFAULTS as DEFAULTS
 from instaware.solvers.probsat import ProbSat
 from instaware.solvers.saps import Saps
+from instaware.solvers.saps_space import SAPS_DEFAULTS as DEFAULTS
 
 # Long clauses, many occurrences of a variable, many unsatisfied clauses, and structure.
 SHAPES = [

@@ -21,8 +21,8 @@ from instaware.knowledge import LAYOUT, Knowledge
 from instaware.records import Episode, Run, Setting
 from instaware.selection.layout import Layout
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN, log_expected
-from instaware.solvers.engines import SAPS_DEFAULTS
 from instaware.solvers.saps import Saps
+from instaware.solvers.saps_space import SAPS_DEFAULTS
 from instaware.space import Space
 from instaware.store.exchange import read_csv
 

@@ -20,8 +20,8 @@ from instaware.describing import problem_of
 from instaware.drafts import drafted
 from instaware.features.lp import lp_features
 from instaware.options import Options
-from instaware.solvers.engines import SAPS_DEFAULTS
 from instaware.solvers.saps import Saps
+from instaware.solvers.saps_space import SAPS_DEFAULTS
 
 
 def random_3sat(out, variables, ratio=4):

@@ -15,7 +15,7 @@ from scenarios import GENERATORS, saps, scenario
 
 import instaware
 from instaware.options import Options
-from instaware.solvers.engines import SAPS_DEFAULTS
+from instaware.solvers.saps_space import SAPS_DEFAULTS
 
 BUDGET = 120
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)

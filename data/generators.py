@@ -10,6 +10,8 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+from circuits import factoring, miter, unrolled, xor_system
+from draws import between, signed
 from scipy.optimize import linear_sum_assignment
 
 from instaware.cnf.formula import Formula
@@ -18,30 +20,12 @@ from instaware.drafts import drafted
 THRESHOLD = {3: 4.267, 4: 9.931, 5: 21.117, 6: 43.37, 7: 87.79}
 
 
-def between(random, low, high):
-    """An integer, evenly on a log scale."""
-    return round(low * (high / low) ** random.random())
-
-
-def signed(random, variables):
-    return [random.choice((v, -v)) for v in variables]
-
-
 def at_most_one(literals):
     return [[-a, -b] for a, b in combinations(literals, 2)]
 
 
 def exactly_one(literals):
     return [list(literals), *at_most_one(literals)]
-
-
-def parity(variables, odd):
-    """Clauses that hold when an odd (or even) number of `variables` is true."""
-    return [
-        [-v if bit else v for v, bit in zip(variables, bits, strict=True)]
-        for bits in product((0, 1), repeat=len(variables))
-        if sum(bits) % 2 != odd
-    ]
 
 
 # Random formulas
@@ -240,95 +224,6 @@ def schur(random):
 def hypergraph(random, k, n):
     density = {3: 2.07, 4: 4.85}[k] * random.uniform(0.97, 1.02)
     return no_monochrome(n, [random.sample(range(1, n + 1), k) for _ in range(int(density * n))], 2)
-
-
-# Parity and circuits
-
-
-def xor_system(random, n, satisfiable):
-    """Each variable is in three equations of three, or in two with an odd total."""
-    slots = [v for _ in range(3 if satisfiable else 2) for v in random.sample(range(1, n + 1), n)]
-    if not satisfiable:
-        random.shuffle(slots)
-    true = {v for v in range(1, n + 1) if random.random() < 0.5}
-    rows = [slots[at : at + 3] for at in range(0, len(slots), 3)]
-    sums = [sum(v in true for v in row) for row in rows]
-    sums[0] += not satisfiable
-    return [c for row, total in zip(rows, sums, strict=True) for c in parity(row, total % 2)]
-
-
-class Circuit:
-    """Gates in Tseitin's encoding. Variable 1 is false."""
-
-    def __init__(self):
-        self.top, self.clauses = 1, [[-1]]
-
-    def inputs(self, count):
-        self.top += count
-        return list(range(self.top - count + 1, self.top + 1))
-
-    def both(self, a, b):
-        (out,) = self.inputs(1)
-        self.clauses += [[-out, a], [-out, b], [out, -a, -b]]
-        return out
-
-    def differ(self, a, b):
-        (out,) = self.inputs(1)
-        self.clauses += parity([a, b, out], 0)
-        return out
-
-    def add(self, xs, ys):
-        carry, total = 1, []
-        for x, y in zip(xs, ys, strict=True):
-            half = self.differ(x, y)
-            total.append(self.differ(half, carry))
-            carry = -self.both(-self.both(x, y), -self.both(half, carry))
-        return [*total, carry]
-
-    def multiply(self, xs, ys):
-        low, high = [], [1] * len(xs)
-        for y in ys:
-            bit, *high = self.add(high, [self.both(x, y) for x in xs])
-            low.append(bit)
-        return low + high
-
-    def fix(self, bits, number):
-        self.clauses += [[bit if number >> at & 1 else -bit] for at, bit in enumerate(bits)]
-        return self.clauses
-
-
-def factoring(random, bits):
-    circuit = Circuit()
-    a, b = (random.getrandbits(bits) | 1 | 1 << bits - 1 for _ in range(2))
-    output = circuit.multiply(circuit.inputs(bits), circuit.inputs(bits))
-    return circuit.fix(output, a * b + random.choice((0, 0, 2)))
-
-
-def miter(random):
-    """Multiplication commutes, or addition associates: unsatisfiable."""
-    circuit = Circuit()
-    if random.random() < 0.5:
-        xs, ys = circuit.inputs(random.randint(5, 7)), circuit.inputs(random.randint(5, 8))
-        left, right = circuit.multiply(xs, ys), circuit.multiply(ys, xs)
-    else:
-        bits = between(random, 16, 200)
-        xs, ys, zs = (circuit.inputs(bits) for _ in range(3))
-        left = circuit.add(circuit.add(xs, ys)[:-1], zs)[:-1]
-        right = circuit.add(xs, circuit.add(ys, zs)[:-1])[:-1]
-    differences = [circuit.differ(a, b) for a, b in zip(left, right, strict=True)]
-    return [*circuit.clauses, differences]
-
-
-def unrolled(random, width, rounds):
-    """Whether a random sequential circuit can reach a state, as in bounded model checking."""
-    circuit = Circuit()
-    wiring = [signed(random, random.sample(range(1, width + width // 8), 3)) for _ in range(width)]
-    state = [1] * width
-    for _ in range(rounds):
-        wires = [0, *state, *circuit.inputs(width // 8)]
-        taps = [[wires[abs(w)] * (1 if w > 0 else -1) for w in row] for row in wiring]
-        state = [circuit.differ(circuit.both(a, b), c) for a, b, c in taps]
-    return circuit.fix(state[: int(width * random.uniform(0.2, 0.5))], random.getrandbits(width))
 
 
 # Family: (domain, generator). Leaving a domain out of training leaves out all its families.

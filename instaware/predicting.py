@@ -17,7 +17,7 @@ from instaware.records import Params, Run, Setting
 from instaware.schedule import GROWTH, shortest_slice
 from instaware.selection.layout import LOWEST_COST
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN
-from instaware.solvers.engines import SAPS_DEFAULTS
+from instaware.solvers.saps_space import SAPS_DEFAULTS
 from instaware.visit import Visit
 from instaware.workers import Workers
 

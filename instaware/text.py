@@ -21,3 +21,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 def one_line(text: str) -> str:
     """Line breaks and terminal escapes in a file's name stay visible text."""
     return text if text.isprintable() else ascii(text)[1:-1]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -18,7 +18,7 @@ from instaware.cli.arguments import (
 )
 from instaware.report.evaluation import evaluate
 from instaware.report.fresh import LONGEST_RUN
-from instaware.text import one_line
+from instaware.text import counted, one_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -53,11 +53,8 @@ def run(args: Namespace) -> int:
         return 0
     for note in () if args.quiet else s["notes"]:
         warn(note)
-    print(
-        one_line(
-            f"{s['source']}: {s['runs']} runs on {s['instances']} instances, {s['unfinished']:.0%} unfinished"
-        )
-    )
+    amount = f"{counted(s['runs'], 'run')} on {counted(s['instances'], 'instance')}"
+    print(one_line(f"{s['source']}: {amount}, {s['unfinished']:.0%} unfinished"))
     print("", *map(one_line, s["verdict"]), "", sep="\n")
     for name in (
         "rmse",

@@ -13,7 +13,7 @@ from instaware.cli.arguments import SEARCH, Parser, add_shared, options, warn
 from instaware.cli.output import as_json, found_by, value_lines
 from instaware.errors import InstawareError
 from instaware.solving import Result, solve
-from instaware.text import one_line
+from instaware.text import counted, one_line
 
 ANSWERS = {
     "SAT": ("SATISFIABLE", 10),
@@ -84,7 +84,7 @@ def _account(result: Result) -> list[str]:
     lines = result.output.splitlines()
     for engine, count in Counter(run.setting.engine for run in result.runs).items():
         seconds = sum(run.seconds for run in result.runs if run.setting.engine == engine)
-        lines.append(f"{engine}: {count} run{'s' * (count > 1)}, {seconds:.3f} s")
+        lines.append(f"{engine}: {counted(count, 'run')}, {seconds:.3f} s")
     if result.engine:
         lines.append(f"answered by {found_by(result)}")
     took = f"{result.search_seconds:.3f} s of search ({result.steps} local-search steps)"

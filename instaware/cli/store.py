@@ -9,7 +9,7 @@ from instaware.cli.arguments import Parser, add_shared
 from instaware.errors import InstawareError
 from instaware.store.database import Store
 from instaware.store.exchange import write_csv, write_rows
-from instaware.text import one_line
+from instaware.text import counted, one_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -37,7 +37,7 @@ def _show(store: Store, args: Namespace) -> None:
         print(json.dumps(summary))
         return
     print(f"{one_line(summary['path'])} (format {summary['format']})")
-    print(f"{summary['runs']} runs on {summary['instances']} instances")
+    print(f"{counted(summary['runs'], 'run')} on {counted(summary['instances'], 'instance')}")
     for name, e in summary["engines"].items():
         counts = f"{e['runs']:9} runs {e['finished']:9} finished"
         print(f"  {one_line(name):8} {counts} {e['seconds']:12.2f} s")
@@ -52,7 +52,7 @@ def _export(store: Store, args: Namespace) -> None:
         raise InstawareError(f"not overwriting {args.files[0]}: {cause}")
     else:
         runs = write_csv(episodes, args.files[0])
-        print(json.dumps({"runs": runs}) if args.json else f"exported {runs} runs")
+        print(json.dumps({"runs": runs}) if args.json else f"exported {counted(runs, 'run')}")
 
 
 def _import(store: Store, args: Namespace) -> None:
@@ -60,7 +60,7 @@ def _import(store: Store, args: Namespace) -> None:
 
     files = args.files or ["-"]
     for file, (added, known) in zip(files, import_runs(files, args.home), strict=True):
-        text = f"{one_line(file)}: imported {added} runs; {known} were already there"
+        text = f"{one_line(file)}: imported {counted(added, 'run')}; {known} were already there"
         print(json.dumps({"file": file, "added": added, "known": known}) if args.json else text)
 
 

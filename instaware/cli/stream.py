@@ -8,7 +8,7 @@ from time import monotonic
 from instaware.cli.arguments import SEARCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import as_json, found_by
 from instaware.streaming import stream
-from instaware.text import WARNING, one_line
+from instaware.text import WARNING, counted, one_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -38,5 +38,5 @@ def run(args: Namespace) -> int:
     if not args.quiet:
         tally = "".join(f", {count} {status}" for status, count in sorted(counts.items()))
         times = f"{searching:.2f} s of search, {monotonic() - args.started:.2f} s in all"
-        print(f"{counts.total()} instances{tally}; {times}", file=sys.stderr, flush=True)
+        print(f"{counted(counts.total(), 'instance')}{tally}; {times}", file=sys.stderr, flush=True)
     return int("ERROR" in counts)

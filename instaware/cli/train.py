@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import progress
+from instaware.text import counted
 from instaware.training import LONGEST_RUN, train
 
 
@@ -30,7 +31,9 @@ def run(args: Namespace) -> int:
             args.budget,
             hold_out=args.hold_out,
             cancel=args.cancel,
-            on_progress=lambda t: show(args.budget, f"{t.runs} runs on {t.instances} instances"),
+            on_progress=lambda t: show(
+                args.budget, f"{counted(t.runs, 'run')} on {counted(t.instances, 'instance')}"
+            ),
             **options(args),
         )
     for note in done.notes:
@@ -38,7 +41,7 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(asdict(done)))
         return 0
-    print(f"learnt from {done.runs} runs on {done.instances} instances")
+    print(f"learnt from {counted(done.runs, 'run')} on {counted(done.instances, 'instance')}")
     if done.before and done.after:
         times = f"{done.before:.3g} s before, {done.after:.3g} s after"
         print(

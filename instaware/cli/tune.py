@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import progress
-from instaware.text import one_line
+from instaware.text import counted, one_line
 from instaware.tuning.acquisition import ACQUISITIONS
 from instaware.tuning.search import METHODS, Method
 from instaware.tuning.surrogates import SURROGATES
@@ -60,7 +60,7 @@ def run(args: Namespace) -> int:
 
         def on_progress(t: Tuning) -> None:
             best = " ".join(f"{name}={value}" for name, value in t.params.items())
-            show(t.budget, f"{t.train_cost:.3g} s over {t.pairs} runs: {one_line(best)}")
+            show(t.budget, f"{t.train_cost:.3g} s over {counted(t.pairs, 'run')}: {one_line(best)}")
 
         own = {name: getattr(args, name) for name in OWN}
         t = tune(paths(args), args.budget, on_progress=on_progress, **own, **options(args))
@@ -73,8 +73,8 @@ def run(args: Namespace) -> int:
 def _lines(t: Tuning) -> list[str]:
     resumed = f", after {t.resumed_runs} stored ones" * bool(t.resumed_runs)
     lines = [
-        f"{t.runs} runs{resumed}; {t.settings} settings tried",
-        f"training cost  {t.train_cost:.3g} s, the mean of {t.pairs} runs"
+        f"{counted(t.runs, 'run')}{resumed}; {counted(t.settings, 'setting')} tried",
+        f"training cost  {t.train_cost:.3g} s, the mean of {counted(t.pairs, 'run')}"
         f" (a time-out at {t.cutoff:.3g} s counts {t.penalty:g} times that)",
     ]
     if c := t.held_out:
@@ -84,7 +84,7 @@ def _lines(t: Tuning) -> list[str]:
         least = "at least " * (c.default_timeouts > 0 == c.timeouts)
         lines.append(
             f"held-out gain  {least}{c.gain:.3g}x ({doubt}): {c.cost:.3g} s against the default's"
-            f" {c.default_cost:.3g} s, over {c.pairs} runs on {c.instances} instances"
+            f" {c.default_cost:.3g} s, over {counted(c.pairs, 'run')} on {counted(c.instances, 'instance')}"
         )
     elif t.beats_default:
         lines.append(

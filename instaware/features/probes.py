@@ -6,7 +6,7 @@ from typing import Any
 
 from instaware.features.moments import variation
 from instaware.records import Features, Setting
-from instaware.solvers.engines import SAPS_DEFAULTS
+from instaware.solvers.saps_space import SAPS_DEFAULTS
 
 PROBES = {
     "default": Setting("saps", SAPS_DEFAULTS),

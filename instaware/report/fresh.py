@@ -10,7 +10,7 @@ from instaware.inputs import Source
 from instaware.learner import Learner
 from instaware.records import Episode, Run, Setting
 from instaware.report.trial import Trial
-from instaware.solvers.engines import SAPS_DEFAULTS
+from instaware.solvers.saps_space import SAPS_DEFAULTS
 from instaware.touring import Appointment, Tour, pool_of, run_limit
 from instaware.visit import Visit
 from instaware.workers import Workers

@@ -13,7 +13,8 @@ from instaware.report.stored import replayed
 from instaware.report.surface import draw_surface
 from instaware.report.trial import Trial
 from instaware.report.verdict import HOLDS
-from instaware.solvers.engines import SAPS_DEFAULTS
+from instaware.solvers.saps_space import SAPS_DEFAULTS
+from instaware.text import counted
 
 Picture = tuple[str, str, str]  # title, caption, image
 
@@ -27,6 +28,7 @@ def render(
     pages.filters["figure"] = lambda value, form=".2f": (
         "-" if value is None else format(value, form)
     )
+    pages.filters["counted"] = counted
     return pages.get_template("page.html").render(
         s=summary,
         holds=HOLDS,

@@ -13,7 +13,7 @@ from instaware.knowledge import LAYOUT
 from instaware.model.gaussian import Belief
 from instaware.records import Params, Run, Setting
 from instaware.selection.layout import LOWEST_COST
-from instaware.solvers.engines import ALPHA, RHO
+from instaware.solvers.saps_space import ALPHA, RHO
 
 
 def draw_surface(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from instaware.records import Features, Params, Run
 from instaware.solvers.cdcl import CdclSearch
 from instaware.solvers.local import LocalSearch
+from instaware.solvers.saps_space import SAPS_SPACE
 from instaware.solvers.search import Problem, Search
 from instaware.space import Space
 from instaware.space.parameters import Choice, Real
@@ -23,29 +24,6 @@ class Engine:
     complete: bool = False
     proves: bool = False
 
-
-ALPHA = Real("alpha", 1.02, 2.5, origin=1, limits=(1, 100))
-RHO = Real("rho", 0, 0.99, origin=1.02, limits=(0, 1))
-PSMOOTH = Real("psmooth", 0.005, 0.4, origin=-0.002, limits=(0, 1))
-WP = Real("wp", 0, 0.1, origin=-0.003, limits=(0, 1))
-# rho and psmooth act mostly through their product, the amount of smoothing.
-SMOOTHING = Real("smoothing", 0, 0.4, origin=-0.0002, limits=(0, 1))
-SAPS_DEFAULTS: Params = {"alpha": 1.3, "rho": 0.8, "psmooth": 0.05, "wp": 0.01}
-
-
-def _encode_saps(params: Params) -> list[float]:
-    smoothing = float(params["psmooth"]) * (1 - float(params["rho"]))
-    return [
-        ALPHA.coordinate(params["alpha"]),
-        SMOOTHING.coordinate(smoothing),
-        PSMOOTH.coordinate(params["psmooth"]),
-        WP.coordinate(params["wp"]),
-    ]
-
-
-# A cubic in scaling and smoothing, which matter most; less for the other two.
-SAPS_TERMS = ((), (0,), (1,), (2,), (3,), (0, 0), (0, 1), (1, 1), (1, 2), (0, 3), (1, 3), (3, 3))
-SAPS_TERMS_CUBIC = ((0, 0, 0), (0, 0, 1), (0, 1, 1), (1, 1, 1))
 
 FUNCTION = Choice("function", ("poly", "exp"))
 CB = Real("cb", 1.8, 6, origin=1, limits=(1, 100))
@@ -77,12 +55,7 @@ def _large_uniform_random(features: Features) -> bool:
 
 
 ENGINES = {
-    "saps": Engine(
-        LocalSearch,
-        Space(
-            (ALPHA, RHO, PSMOOTH, WP), _encode_saps, SAPS_TERMS + SAPS_TERMS_CUBIC, SAPS_DEFAULTS
-        ),
-    ),
+    "saps": Engine(LocalSearch, SAPS_SPACE),
     "probsat": Engine(
         LocalSearch,
         Space(
