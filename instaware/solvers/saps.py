@@ -88,6 +88,7 @@ class Saps(Walk):
         self.picked = cython.cast(cython.p_int, self.allocate(4 * (slots + index.most)))
         self.turned = cython.cast(cython.p_int, self.allocate(4 * (slots + index.most)))
         self.offset = self.unit = 1
+        self.total = index.clauses
         self.sorting = index.first[index.variables + 1] > 12.0 * index.variables
         with cython.nogil:
             self.recompute()
@@ -153,6 +154,16 @@ class Saps(Walk):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def ease(self, variable: cython.int, base: cython.double, count: cython.double) -> cython.void:
+        """`fall`, for a variable that is seldom left improving, so that a branch is cheaper."""
+        self.rise(variable, -base, -count)
+        if self.score(variable) < self.bar:
+            self.fall(variable, 0, 0)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def fall_all(self, clause: cython.int, base: cython.double, count: cython.double) -> cython.int:
         at: cython.int
         start, end = self.index.starts[clause], self.index.starts[clause + 1]
@@ -187,9 +198,13 @@ class Saps(Walk):
             second: cython.double = 0
             best: cython.int = 0
             self.work += 4 * self.candidate_count
+            # Read one ahead of the compaction, whose stores would hold the next load back.
+            coming = self.candidates[0]
+            coming_score = self.score(coming)
             for at in range(self.candidate_count):
-                variable = self.candidates[at]
-                score = self.score(variable)
+                variable, score = coming, coming_score
+                coming = self.candidates[at + 1]
+                coming_score = self.score(coming)
                 stays: cython.int = score < self.bar
                 self.listed[variable] = stays
                 self.candidates[kept], self.scanned[kept] = variable, score
@@ -286,7 +301,7 @@ class Saps(Walk):
             self.lose_true_literal(-literal, variable, False)
         # What the flip made, flipping back would break, and the other way round.
         self.scores[variable].base = self.scores[variable].count = 0
-        self.fall(variable, before.base, before.count)
+        self.ease(variable, before.base, before.count)
 
     @cython.cfunc
     @cython.nogil
@@ -312,10 +327,7 @@ class Saps(Walk):
                 self.fall(abs(partner[at]), self.pair_weight[at], 1)
         for at in range(first[literal], first[literal + 1]):
             if self.truth[partner[at]]:
-                other = abs(partner[at])
-                self.rise(other, -self.pair_weight[at], -1)
-                if self.score(other) < self.bar:
-                    self.fall(other, 0, 0)
+                self.ease(abs(partner[at]), self.pair_weight[at], 1)
             else:
                 remove(cython.address(self.unsatisfied), self.index.pair_clause[at])
                 self.rise(abs(partner[at]), self.pair_weight[at], 1)
@@ -343,7 +355,7 @@ class Saps(Walk):
             if sorting:
                 turned[satisfied] = picked[relieved] = clause
             elif trues == 1:
-                self.fall(clauses[clause].critical ^ variable, clauses[clause].weight, 1)
+                self.ease(clauses[clause].critical ^ variable, clauses[clause].weight, 1)
             elif trues == 0:
                 self.satisfy(clause)
             satisfied += trues == 0
@@ -440,13 +452,28 @@ class Saps(Walk):
             self.unit *= HEAVIEST
             self.bar = IMPROVING * self.unit
             if self.unit > LARGEST_UNIT:
-                self.recompute()
+                self.normalise()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def normalise(self) -> cython.void:
+        """Brings `unit` back to 1, before it overflows."""
+        clause: cython.int
+        self.total = 0
+        for clause in range(self.index.clauses):
+            # The floor keeps long-satisfied clauses from underflowing to a weight of zero.
+            weight = max((self.clauses[clause].weight + self.offset) / self.unit, 1 / LARGEST_UNIT)
+            self.set_weight(clause, weight)
+            self.total += weight
+        self.offset, self.unit = 0, 1
+        self.recompute()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def recompute(self) -> cython.void:
-        """Derives everything from the assignment and the weights, and brings `unit` back to 1."""
+        """Derives everything from the assignment and the weights."""
         literals, starts = self.index.literals, self.index.starts
         clause: cython.int
         critical: cython.int = 0
@@ -454,12 +481,8 @@ class Saps(Walk):
         at: cython.int
         for at in range(self.index.variables + 1):
             self.scores[at].base = self.scores[at].count = 0
-        self.unsatisfied.size, self.total = 0, 0
+        self.unsatisfied.size = 0
         for clause in range(self.index.clauses):
-            # The floor keeps long-satisfied clauses from underflowing to a weight of zero.
-            weight = max((self.clauses[clause].weight + self.offset) / self.unit, 1 / LARGEST_UNIT)
-            self.set_weight(clause, weight)
-            self.total += weight
             trues = true_literals(self, clause, cython.address(critical))
             self.clauses[clause].trues, self.clauses[clause].critical = trues, critical
             self.unsatisfied.members[self.unsatisfied.size] = clause
@@ -473,6 +496,5 @@ class Saps(Walk):
             self.unsatisfied.place[clause] = place
             for at in range(starts[clause], starts[clause + 1]):
                 self.rise(abs(literals[at]), -self.clauses[clause].weight, -1)
-        self.offset, self.unit = 0, 1
         self.work += 8 * cython.cast(cython.longlong, starts[self.index.clauses])
         self.list_improving()
