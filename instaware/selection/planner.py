@@ -15,6 +15,7 @@ SHORTLIST = 12  # of each engine, beside the runs under way
 HORIZONS = np.array([[1.0], [4.0], [16.0]])  # in slices: some runs pay off only after a while
 PATIENCE = 2.0  # answers that an engine may promise in vain before its chances count half
 DOUBT = 0.02  # never be surer than this of whether a solution exists
+LINGERING = 0.12  # of the chance of a solution, which no amount of failed search takes away
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Planner:
         chance = menu.layout.chance_solvable(belief, noise)
         self._promised = np.zeros(len(menu.layout.groups))
         self.solvable = min(max(chance, DOUBT), 1 - DOUBT)
+        self._floor = max(DOUBT, LINGERING * self.solvable)
 
     def next(
         self, failed: list[Run], resumable: list[Run], busy: list[Setting], cost: float, left: float
@@ -73,7 +75,8 @@ class Planner:
         best = (trust * chance / (horizons * (1 - chance / 2))).max(0).argmax()
         self._promised[menu.groups[rows[best]]] += chance[0, best]
         if not menu.complete[rows[best]]:
-            self.solvable = max(DOUBT, 1 - (1 - self.solvable) / (1 - chance[0, best]))
+            floor = min(self._floor, self.solvable)
+            self.solvable = max(floor, 1 - (1 - self.solvable) / (1 - chance[0, best]))
         return Step(menu.settings[rows[best]], float(trust[best] * chance[0, best]), cost)
 
     def _shortlist(self, optimistic: Array, allowed: np.ndarray, running: np.ndarray) -> np.ndarray:
