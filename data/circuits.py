@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from draws import between, signed
+from pieces import between, signed
 
 
 def parity(variables, odd):

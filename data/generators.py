@@ -11,21 +11,14 @@ from random import Random
 
 import numpy as np
 from circuits import factoring, miter, unrolled, xor_system
-from draws import between, signed
+from pieces import at_most_one, between, exactly_one, signed
+from planning import blocks_world
 from scipy.optimize import linear_sum_assignment
 
 from instaware.cnf.formula import Formula
 from instaware.drafts import drafted
 
 THRESHOLD = {3: 4.267, 4: 9.931, 5: 21.117, 6: 43.37, 7: 87.79}
-
-
-def at_most_one(literals):
-    return [[-a, -b] for a, b in combinations(literals, 2)]
-
-
-def exactly_one(literals):
-    return [list(literals), *at_most_one(literals)]
 
 
 # Random formulas
@@ -262,6 +255,7 @@ FAMILIES = {
     "hamiltonian": ("csp", lambda r: hamiltonian_cycle(r, r.randint(15, 45))),
     "clique": ("csp", lambda r: clique(r, r.randint(35, 90))),
     "exact-cover": ("csp", lambda r: exact_cover(r, between(r, 300, 3000))),
+    "blocks": ("planning", lambda r: blocks_world(r, r.randint(12, 20))),
     "pigeons": ("pigeons", lambda r: pigeons(r, r.randint(7, 11))),
     "waerden": ("ramsey", van_der_waerden),
     "schur": ("ramsey", schur),
