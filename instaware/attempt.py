@@ -89,6 +89,7 @@ class Attempt(Meeting):
             try:
                 search: Any = self._search(setting)
             except MemoryError:
+                self._probes.clear()
                 return self._retire(setting, "out of memory")
             search.run.probe = True
             half = partial(self.advance, setting, probe_cost(self.literals) / 2, to_the_end=True)

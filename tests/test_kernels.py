@@ -15,6 +15,7 @@ from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
 from instaware.solvers.probsat import ProbSat
 from instaware.solvers.saps import Saps
+from instaware.solvers.saps_space import coldness
 
 FOREVER = 2**62
 DEFAULTS = (1.3, 0.8, 0.05, 0.01)
@@ -175,3 +176,17 @@ def test_slicing_does_not_change_the_path(kernel, params):
         walk.run(FOREVER, 5000)
     assert (whole.assignment(), whole.work) == (sliced.assignment(), sliced.work)
     assert whole.work != other.work
+
+
+@pytest.mark.parametrize("alpha", [1.1, 1.5])
+def test_coldness_says_where_saps_freezes(alpha):
+    """The depth of the local minima shows which side a run is on."""
+    index = prepared(generators.ksat(Random(0), 3, 600, 4.4))[1]
+    depths = {}
+    for psmooth in np.geomspace(0.001, 1, 30):
+        params = {"alpha": alpha, "rho": 0.5, "psmooth": psmooth, "wp": 0.01}
+        walk = Saps(index, 0, **params)
+        walk.run(2**62, 50_000)
+        depths[coldness(params)] = walk.depth_sum / walk.minima
+    hot = min(depth for cold, depth in depths.items() if cold < -0.3)
+    assert max(depth for cold, depth in depths.items() if 0.15 < cold < 0.45) < hot / 2

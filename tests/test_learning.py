@@ -55,15 +55,15 @@ def test_the_budget_ends_a_stream(endless_file):
 
 
 def test_a_stream_grows_surer_and_faster(tmp_path):
-    def steps():
+    def work():
         results = instaware.stream(map(graph, range(100, 125)), learn=False, **SAPS)
-        return sum(result.steps for result in results)
+        return sum(run.cost for result in results for run in result.runs)
 
-    before, slow = instaware.predict(graph(99), **SAPS), steps()
+    before, slow = instaware.predict(graph(99), **SAPS), work()
     assert all(result.status == "SAT" for result in instaware.stream(map(graph, range(50)), **SAPS))
     after = instaware.predict(graph(99), **SAPS)
     assert before.unfamiliar and not after.unfamiliar
-    assert after.log10_sd < 0.8 * before.log10_sd and steps() < slow
+    assert after.log10_sd < 0.8 * before.log10_sd and work() < slow
 
 
 def test_separate_solves_learn_too(tmp_path):

@@ -76,7 +76,7 @@ def test_the_others_go_on_when_an_engine_dies(tmp_path, victim):
     children[victim].kill()
     output, errors = process.communicate(timeout=20)
     assert (output.splitlines()[-1], errors) == ("s UNKNOWN", "")
-    assert not victim or "c cadical failed: ended by signal 9" in output
+    assert not victim or "c warning: cadical failed: ended by signal 9" in output
     eventually(lambda: not any(map(alive, children)))
 
 
@@ -84,7 +84,7 @@ def test_a_lone_engine_that_dies_is_not_an_answer(endless_file):
     process = start("solve", endless_file, "--engine", "kissat")
     descendants(process)[1].kill()
     output, _ = process.communicate(timeout=10)
-    assert "c kissat failed" in output and output.endswith("s UNKNOWN\n")
+    assert "c warning: kissat failed" in output and output.endswith("s UNKNOWN\n")
 
 
 @pytest.mark.parametrize("command", ["solve", "stream", "features", "predict"])
@@ -120,7 +120,8 @@ def test_the_others_go_on_when_local_search_runs_out_of_memory(monkeypatch, engi
 
     monkeypatch.setitem(KERNELS, engine, no_room)
     result = instaware.solve(unsatisfiable())
-    assert result.status == "UNSAT" and f"{engine} failed: out of memory" in result.notes
+    assert result.status == "UNSAT"
+    assert result.notes.count(f"warning: {engine} failed: out of memory") == 1
 
 
 def test_a_signal_ends_a_process_that_is_stuck_on_its_output(tmp_path):

@@ -233,3 +233,8 @@ def test_a_folder_stands_for_its_linked_folders_but_not_its_hidden_ones(tmp_path
     (tmp_path / "set/loop").symlink_to(tmp_path / "set")
     found = [result.instance for result in instaware.stream(tmp_path / "set", learn=False)]
     assert found == [str(tmp_path / "set/a.cnf"), str(tmp_path / "set/link/b.cnf")]
+
+
+def test_generated_plans_exist():
+    problems = [generators.blocks_world(Random(seed), 6) for seed in range(10)]
+    assert {instaware.solve(p, engine="cadical", learn=False).status for p in problems} == {"SAT"}
