@@ -178,15 +178,17 @@ def test_slicing_does_not_change_the_path(kernel, params):
     assert whole.work != other.work
 
 
-@pytest.mark.parametrize("alpha", [1.1, 1.5])
-def test_coldness_says_where_saps_freezes(alpha):
-    """The depth of the local minima shows which side a run is on."""
+def test_equally_cold_settings_search_at_one_depth():
     index = prepared(generators.ksat(Random(0), 3, 600, 4.4))[1]
-    depths = {}
-    for psmooth in np.geomspace(0.001, 1, 30):
-        params = {"alpha": alpha, "rho": 0.5, "psmooth": psmooth, "wp": 0.01}
-        walk = Saps(index, 0, **params)
-        walk.run(2**62, 50_000)
-        depths[coldness(params)] = walk.depth_sum / walk.minima
-    hot = min(depth for cold, depth in depths.items() if cold < -0.3)
-    assert max(depth for cold, depth in depths.items() if 0.15 < cold < 0.45) < hot / 2
+
+    def first_below(depth, alpha):
+        for psmooth in np.geomspace(0.005, 1, 25):
+            params = {"alpha": alpha, "rho": 0.5, "psmooth": psmooth, "wp": 0.01}
+            walk = Saps(index, 0, **params)
+            walk.run(2**62, 100_000)
+            if walk.depth_sum / walk.minima < depth:
+                return params
+
+    gentle, harsh = first_below(15, 1.1), first_below(15, 1.5)
+    assert harsh["psmooth"] > 4 * gentle["psmooth"]
+    assert coldness(harsh) == pytest.approx(coldness(gentle), abs=0.2)
