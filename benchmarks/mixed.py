@@ -50,8 +50,9 @@ class Bench:
             command = [*OURS[solver], copy, f"--seed={seed}", *NO_STORE]
             run = self.results["ours"].get(key, time_process, command, LIMIT)
         else:
-            program = getattr(self.args, solver)
-            run = self.results["peers"].get(key, run_peer, solver, program, copy, seed, known)
+            run = self.results["peers"].get(
+                key, lambda: run_peer(solver, getattr(self.args, solver), copy, seed, known)
+            )
         if run["status"] != "UNKNOWN" and known not in ("?", run["status"]):
             sys.exit(f"{solver} answered {run['status']} on {file}")
         return 2 * LIMIT if run["status"] == "UNKNOWN" else run["seconds"]

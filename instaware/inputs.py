@@ -73,13 +73,19 @@ def _instances(root: str, target: Any) -> list[str]:
 
 
 def _visible(root: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
-    """Linked folders too, each once."""
-    seen = set()
+    """Linked folders too, each once; but not a link back into the root, or to above it."""
+    seen, top = set(), os.path.realpath(root)
+
+    def wanted(folder: str) -> bool:
+        real = os.path.realpath(folder)
+        back = os.path.islink(folder) and os.path.commonpath([real, top]) in (real, top)
+        new = not back and real not in seen
+        seen.update([real] * new)
+        return new
+
     for folder, folders, names in os.walk(root, onerror=on_error, followlinks=True):
-        new = (real := os.path.realpath(folder)) not in seen
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if new and name[0] != ".")
-        yield from (os.path.join(folder, name) for name in names if new and name[0] != ".")
+        folders[:] = [n for n in sorted(folders) if n[0] != "." and wanted(os.path.join(folder, n))]
+        yield from (os.path.join(folder, name) for name in names if name[0] != ".")
 
 
 def _natural(path: str) -> list[str | int]:

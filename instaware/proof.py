@@ -9,6 +9,7 @@ from instaware.errors import InstawareError
 from instaware.inputs import FORMULA_FILE
 
 PROOF_SUFFIXES = (".drat", ".drup", ".rup", ".proof")
+LINE = re.compile(rb"c( .*)?|(d )?(-?[1-9]\d* )*0")
 SAMPLE = 2**20  # bytes
 
 
@@ -23,8 +24,8 @@ def proof_file(path: str | os.PathLike[str] | None, instance: str) -> Iterator[i
     try:
         if _is_precious(path, instance):
             raise InstawareError(
-                f"{path}: the proof would overwrite this file, which is not a proof; "
-                "to solve several files, use `instaware stream`"
+                f"{path}: the proof would overwrite this file, which is not a finished proof. "
+                "Delete it or choose another name; to solve several files, use `instaware stream`"
             )
         # python-sat insists on a descriptor that can also be read.
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o666)
@@ -41,16 +42,17 @@ def proof_file(path: str | os.PathLike[str] | None, instance: str) -> Iterator[i
 
 
 def _is_proof(path: str) -> bool:
-    """By its name; or by its end, which is binary DRAT or has a deletion or the empty clause."""
+    """By its name; or it is DRAT with the empty clause or, as text, at least a deletion."""
     if path.lower().endswith(PROOF_SUFFIXES):
         return True
     with open(path, "rb") as file:
         start = file.read(SAMPLE)
         file.seek(max(0, os.path.getsize(path) - SAMPLE))
         end = file.read()
-    if start[:1] in (b"a", b"d") and end.endswith(b"\0"):
+    if start[:1] in (b"a", b"d") and end.endswith(b"\0a\0"):
         return True
-    return bool(re.fullmatch(rb"[-\dd\s]*", start) and re.search(rb"(?m)^d |^0\s*\Z", end))
+    lines = start.splitlines()[:-1]  # the last may be cut short
+    return all(map(LINE.fullmatch, lines)) and bool(re.search(rb"(?m)^d -?\d|^0\s*\Z", end))
 
 
 def _is_precious(path: str, instance: str) -> bool:

@@ -101,11 +101,18 @@ def test_a_full_disk_is_an_error_with_its_cause(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [gzip.compress(b"p cnf 1 1\n1 0\n"), b"1 2 0\n-1 0\n", b"a,b\n1,2\n", b"data\n"]
+    "content",
+    [
+        gzip.compress(b"p cnf 1 1\n1 0\n"),
+        b"1 2 0\n-1 0\n",
+        b"a,b\n1,2\n",
+        b"data\0\0\0",
+        b"3\n1\n0\n",
+    ],
 )
 def test_a_proof_overwrites_nothing_but_a_proof(tmp_path, easy_file, content):
     (other := tmp_path / "other").write_bytes(content)
-    with pytest.raises(instaware.InstawareError, match="not a proof"):
+    with pytest.raises(instaware.InstawareError, match="not a finished proof"):
         instaware.solve(easy_file, other)
     assert other.read_bytes() == content
 

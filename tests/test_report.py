@@ -227,6 +227,6 @@ def test_predict_draws_the_surface(tmp_path, easy_file):
 
 
 def test_folders_of_one_name_are_told_apart():
-    names = ["/x/a/train/1", "/x/b/train/1", "b/train/2", "/x/c/1", "c/2", "3"]
+    names = ["/x/a/train/1", "/x/b/train/1", "b/train/2", "/x/c/1", "../c/2", "3"]
     expected = ["a/train", "b/train", "b/train", "c", "c", "."]
     assert families(names) == dict(zip(names, expected, strict=True))

@@ -227,12 +227,13 @@ def test_options_of_the_wrong_type_are_named(option):
 
 
 def test_a_folder_stands_for_its_linked_folders_but_not_its_hidden_ones(tmp_path):
-    for name in ("set/a.cnf", "set/.ipynb_checkpoints/a.cnf", "elsewhere/b.cnf"):
+    for name in ("set/z/a.cnf", "other.cnf", "set/.ipynb_checkpoints/a.cnf", "elsewhere/b.cnf"):
         save(tmp_path / name, easy())
     (tmp_path / "set/link").symlink_to(tmp_path / "elsewhere")
-    (tmp_path / "set/loop").symlink_to(tmp_path / "set")
+    (tmp_path / "set/up").symlink_to(tmp_path)
+    (tmp_path / "set/latest").symlink_to(tmp_path / "set/z")
     found = [result.instance for result in instaware.stream(tmp_path / "set", learn=False)]
-    assert found == [str(tmp_path / "set/a.cnf"), str(tmp_path / "set/link/b.cnf")]
+    assert found == [str(tmp_path / "set/link/b.cnf"), str(tmp_path / "set/z/a.cnf")]
 
 
 def test_generated_plans_exist():

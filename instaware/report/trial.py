@@ -55,7 +55,7 @@ def families(names: Iterable[str]) -> dict[str, str]:
 
     One path that ends with another is the same folder, met from elsewhere.
     """
-    folders = {name: PurePath(name).parent.parts for name in set(names)}
+    folders = {n: tuple(p for p in PurePath(n).parent.parts if p != "..") for n in set(names)}
     endings = {f: [f[at:] for at in reversed(range(len(f)))] for f in set(folders.values())}
     partial = {ending for own in endings.values() for ending in own[:-1]}
     uses = Counter(ending for f, own in endings.items() if f not in partial for ending in own)
