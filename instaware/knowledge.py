@@ -19,6 +19,7 @@ PRIOR = Path(__file__).with_name("prior.npz")
 LAYOUT = Layout(
     {name: engine.space for name, engine in ENGINES.items()},
     {name for name, engine in ENGINES.items() if engine.complete},
+    reserves={"cadical"},
 )
 PACE_MEMORY = 2.0  # seconds of local search that the machine factor is averaged over
 

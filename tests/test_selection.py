@@ -57,3 +57,19 @@ def test_likely_unsatisfiable_goes_to_the_complete_engine():
 
 def test_an_engine_that_keeps_disappointing_loses_its_monopoly():
     assert shares([*WALKS, TREE], [0, 0, -2, -3], [1, 1, 1, 0.1], slices=80)[TREE] < 0.95
+
+
+def test_a_reserve_runs_only_when_it_is_clearly_better_or_alone():
+    layout = Layout({"first": Space(), "second": Space()}, {"first", "second"}, {"second"})
+    first, second = Setting("first", {}), Setting("second", {})
+
+    def chosen(lead, busy=()):
+        belief = Belief(np.array([0, -lead, 0]), 0.1 * np.eye(3))
+        planner = Planner(Menu(layout, [first, second]), belief, np.full(3, 0.1))
+        return planner.next([], [], list(busy), 0.1, np.inf).setting
+
+    assert (chosen(0.1), chosen(1), chosen(0.1, [first])) == (first, second, second)
+
+
+def test_local_search_is_never_given_up_on_a_likely_satisfiable_formula():
+    assert sum(shares([*WALKS, TREE], [-2, 0, 3, 3], [0.3] * 4)[walk] for walk in WALKS) > 0.5

@@ -18,11 +18,13 @@ class Layout:
     """A block of terms for each engine, then one more: a probit for "a solution exists".
 
     An engine that is not `complete` can only find solutions, so its terms describe it given that
-    there is one.
+    there is one. `reserves` are complete engines that should run only where clearly the better.
     """
 
-    def __init__(self, spaces: Mapping[str, Space], complete: Collection[str]) -> None:
-        self.spaces, self.complete = spaces, complete
+    def __init__(
+        self, spaces: Mapping[str, Space], complete: Collection[str], reserves: Collection[str] = ()
+    ) -> None:
+        self.spaces, self.complete, self.reserves = spaces, complete, reserves
         self.groups = {name: number for number, name in enumerate(spaces)}
         terms = [term for space in spaces.values() for term in space.terms]
         self.degrees = np.array([*map(len, terms), 0])

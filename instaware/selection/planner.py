@@ -15,7 +15,8 @@ SHORTLIST = 12  # of each engine, beside the runs under way
 HORIZONS = np.array([[1.0], [4.0], [16.0]])  # in slices: some runs pay off only after a while
 PATIENCE = 2.0  # answers that an engine may promise in vain before its chances count half
 DOUBT = 0.02  # never be surer than this of whether a solution exists
-LINGERING = 0.12  # of the chance of a solution, which no amount of failed search takes away
+LINGERING = 0.25  # of the chance of a solution, which no amount of failed search takes away
+RESERVE_TRUST = 0.5  # two like engines that take turns both finish late
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,9 @@ class Planner:
         chance = found * np.where(menu.complete[rows], 1, self.solvable)
         # Runtimes have heavier tails than the model's: discount an engine that keeps disappointing.
         trust = 1 / (1 + self._promised[menu.groups[rows]] / PATIENCE)
+        reserve = np.isin(menu.groups[rows], [menu.layout.groups[e] for e in menu.layout.reserves])
+        if (menu.complete[rows] & ~reserve).any():
+            trust[reserve] *= RESERVE_TRUST
         best = (trust * chance / (horizons * (1 - chance / 2))).max(0).argmax()
         self._promised[menu.groups[rows[best]]] += chance[0, best]
         if not menu.complete[rows[best]]:
