@@ -30,6 +30,7 @@ class Menu:
             self.terms = np.vstack([after.terms, self.terms])
         self.groups = layout.noise_groups(self.settings)
         self.complete = np.array([setting.engine in layout.complete for setting in self.settings])
+        self.reserve = np.array([setting.engine in layout.reserves for setting in self.settings])
 
 
 def sampled_settings(layout: Layout, fixed: Mapping[str, Params], seed: int) -> list[Setting]:

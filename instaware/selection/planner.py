@@ -73,7 +73,7 @@ class Planner:
         chance = found * np.where(menu.complete[rows], 1, self.solvable)
         # Runtimes have heavier tails than the model's: discount an engine that keeps disappointing.
         trust = 1 / (1 + self._promised[menu.groups[rows]] / PATIENCE)
-        reserve = np.isin(menu.groups[rows], [menu.layout.groups[e] for e in menu.layout.reserves])
+        reserve = menu.reserve[rows]
         if (menu.complete[rows] & ~reserve).any():
             trust[reserve] *= RESERVE_TRUST
         best = (trust * chance / (horizons * (1 - chance / 2))).max(0).argmax()

@@ -24,7 +24,7 @@ BUMP_WIDTH = 0.13
 def coldness(params: Params) -> float:
     """log10 of smoothing over scaling, from where a typical formula freezes.
 
-    That point moves with the size of the two steps. Its constants were fitted to training formulas.
+    That point moves with the size of the two steps; the constants come from training scans.
     """
     scaling, smoothing = math.log(float(params["alpha"])), math.log(2 - float(params["rho"]))
     freezing = 0.04 + 0.2 * scaling + 0.08 * smoothing
