@@ -13,7 +13,6 @@ from common import Parser, Results, geometric_mean
 
 from instaware.deadline import Deadline, Expired
 from instaware.records import Setting
-from instaware.space.configspace import from_configspace
 from instaware.space.pcs import read_pcs
 from instaware.tuning.race import Race, Timing
 from instaware.tuning.search import Method
@@ -89,7 +88,7 @@ def regret(landscape, seed, settings, budget=BUDGET, first_stage=()):
         stages = (before, spent - before) if spent > before else (spent,)
         return Timing(spent, cost <= spent, stages)
 
-    space = from_configspace(read_pcs(text, "space"))
+    space = read_pcs(text, "space")
     race = Race(run, space, Setting("target", space.default), {}, INSTANCES, CUTOFF, 10, clock)
     stages = [first_stage, ()] if first_stage else [()]
     with contextlib.suppress(Expired):

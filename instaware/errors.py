@@ -11,3 +11,13 @@ class FormatError(InstawareError, ValueError):
 
 class TargetError(InstawareError):
     """An outside solver is past using, on any instance: the whole command stops."""
+
+
+def cause_of(error: BaseException) -> str:
+    """One line for any error. A library that fails to load explains at length, and ends with why."""
+    if isinstance(error, InstawareError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    last = str(error).strip().rpartition("\n")[2]
+    return f"{type(error).__name__}: {last}"

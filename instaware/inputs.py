@@ -4,33 +4,39 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatch
-from typing import Any
+from typing import IO, Any
 
-from instaware.cnf.dimacs import read_dimacs
-from instaware.cnf.formula import Formula
+from instaware.cnf.dimacs import file_name, read_dimacs
+from instaware.cnf.formula import NOT_LISTS, Formula
 from instaware.deadline import Deadline
 from instaware.errors import FormatError, InstawareError
 
-# A path, clauses as lists of literals, a `pysat.formula.CNF`, or a `Formula`.
-Source = str | os.PathLike[str] | Iterable[Iterable[int]]
+# A path, an open file, clauses as lists of literals, a `pysat.formula.CNF`, or a `Formula`.
+Source = str | os.PathLike[str] | IO[Any] | Iterable[Iterable[int]]
 FORMULA_FILE = re.compile(r"[^.].*\.(cnf|dimacs)(\.(gz|bz2|xz))?", re.IGNORECASE | re.DOTALL)
 
 
-def name_of(source: Source) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "<clauses>"
+def is_file(source: Any) -> bool:
+    """Whether it is a path or an open file."""
+    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+
+
+def name_of(source: Any) -> str:
+    return file_name(source) if is_file(source) else "<clauses>"
 
 
 def load(source: Any, relaxed: bool = False, deadline: Deadline | None = None) -> Formula:
     if isinstance(source, str | os.PathLike):
-        refuse_folder(source)
+        refuse_folder(name_of(source))
+    if is_file(source):
         return read_dimacs(source, relaxed, deadline)
     if isinstance(source, Formula):
         return source
     # Solving only the plain clauses of pysat's other formula classes would be a wrong answer.
     if getattr(source, "atmosts", None) or hasattr(source, "soft"):
         raise FormatError("only plain CNF is supported: no cardinality constraints or weights")
-    if not isinstance(source, Iterable):
-        raise FormatError(f"expected a path or clauses, not {type(source).__name__}")
+    if isinstance(source, NOT_LISTS) or not isinstance(source, Iterable):
+        raise FormatError(f"expected a path, an open file or clauses, not {type(source).__name__}")
     return Formula.from_clauses(source, getattr(source, "nv", 0))
 
 
@@ -47,7 +53,9 @@ def refuse_folder(path: str | os.PathLike[str], target: Any = None) -> None:
 
 def expand(sources: Source | Iterable[Source], target: Any = None) -> Iterator[Source]:
     """Each folder gives way to the instances under it, in natural order: 2 before 10."""
-    many: Any = [sources] if isinstance(sources, str | os.PathLike) else sources
+    many: Any = [sources] if is_file(sources) else sources
+    if isinstance(many, NOT_LISTS) or not isinstance(many, Iterable):
+        raise FormatError(f"expected a path or a list of sources, not {type(many).__name__}")
     for source in many:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):
             files = _instances(os.fspath(source), target)

@@ -1,5 +1,7 @@
 """Solving one formula, from opening it to the checked answer, and then learning from it."""
 
+import contextlib
+import io
 import os
 import threading
 from collections.abc import Callable
@@ -18,7 +20,7 @@ from instaware.inputs import Source, load, name_of
 from instaware.learner import Learner
 from instaware.meeting import Meeting
 from instaware.options import Options
-from instaware.proof import proof_file
+from instaware.proof import Proof
 from instaware.records import Params, Run, Status
 from instaware.solvers.engines import ENGINES
 from instaware.solvers.search import Problem
@@ -44,6 +46,9 @@ class Result:
     error: str | None = None
     output: str = ""  # of a target that is not a SAT solver
 
+    def __bool__(self) -> bool:
+        raise TypeError("a Result may be SAT, UNSAT or UNKNOWN: test its .status")
+
 
 class Job:
     """The work runs in a thread of its own, so that the caller can leave on time whatever it is
@@ -62,7 +67,7 @@ class Job:
         self._source, self._options, self._learner = source, options, learner
         self._workers = workers
         self._limit = Deadline(options.time, within=cancel)
-        self._proof, self._tell = proof, tell
+        self._proof, self._tell = None if proof is None else Proof(proof, name_of(source)), tell
         self._result = Result(name_of(source))
         self._attempt: Meeting | None = None
         self._failure: BaseException | None = None
@@ -134,20 +139,24 @@ class Job:
         for warning in formula.warnings:
             self._note(WARNING + warning)
         self._note(f"{formula.variables} variables, {formula.clauses} clauses")
-        with proof_file(self._proof, self._result.instance) as proof:
+        with contextlib.ExitStack() as stack:
+            spool = None
+            if proof := self._proof:
+                stack.callback(proof.close)
+                proof.open(deadline)
+                spool = stack.enter_context(proof.spool())
             reduction = propagate(formula)
             if reduction and reduction.formula.clauses and self._workers.cluster:
                 self._visit(formula, deadline)
             elif reduction and reduction.formula.clauses:
-                deadline.check()
-                attempt = Attempt(
-                    Problem(formula, reduction, proof), self._options, deadline, self._note
-                )
-                self._attempt = attempt
-                try:
+                problem = Problem(formula, reduction, spool and spool.fileno())
+                attempt = Attempt(problem, self._options, deadline, self._note)
+                self._attempt = None if proof else attempt
+                with closing(attempt):
                     schedule.search(attempt, self._learner, warm=not self._learner.brief)
-                finally:
-                    attempt.close()
+                if proof and spool and attempt.status == "UNSAT":
+                    proof.deliver(spool, deadline)
+                self._attempt = attempt
             elif reduction:
                 assignment = reduction.extend(reduction.original)
                 if not satisfies(formula, assignment):
@@ -155,8 +164,8 @@ class Job:
                 self._result.assignment = assignment.tolist()
                 self._result.status, self._result.engine = "SAT", "propagation"
             else:
-                if proof is not None:
-                    os.write(proof, b"0\n")
+                if proof:
+                    proof.deliver(io.BytesIO(b"0\n"), deadline)
                 self._result.status, self._result.engine = "UNSAT", "propagation"
 
     def _visit(self, source: Source, deadline: Deadline) -> None:

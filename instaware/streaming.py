@@ -75,10 +75,11 @@ class _Lanes:
                     continue
                 if isinstance(outcome, BaseException):
                     raise outcome
-                if outcome:
+                if outcome is None:
+                    jobs -= 1
+                else:
                     yield outcome
                     self.wanted.release()
-                jobs -= not outcome
         finally:
             self.deadline.stop()
             self.wanted.release(jobs + 1)

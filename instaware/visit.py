@@ -1,6 +1,7 @@
 """A meeting by whole runs, each made by the workers: of the built-in engines or of a target."""
 
 import math
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +35,9 @@ class Visit(Meeting):
         super().__init__(options, deadline, tell)
         self.name, self.workers, self.features = name_of(source), workers, {}
         self.failure = ""  # the latest
-        again = self.name not in ("-", "<clauses>")  # whether it can be read once more
+        again = (
+            isinstance(source, str | os.PathLike) and self.name != "-"
+        )  # whether it can be read once more
         refuse_folder(self.name, options.target)
         self._parcel = Parcel(self.name if again else load(source, options.relaxed), self.name)
         self._has_model = self._sound = self._contradicted = False

@@ -9,7 +9,6 @@ from instaware.errors import InstawareError
 from instaware.records import Setting
 from instaware.selection.climb import climb
 from instaware.selection.layout import Layout
-from instaware.space.configspace import from_configspace
 from instaware.space.encoding import MOST_TERMS
 from instaware.space.pcs import read_pcs
 
@@ -40,7 +39,7 @@ depth | mode == slow || mode == exact
 
 
 def space_of(text):
-    return from_configspace(read_pcs(text, "x.pcs"))
+    return read_pcs(text, "x.pcs")
 
 
 @pytest.mark.parametrize("text", [OLD, NEW, OLD.replace("\n", "\r\n").replace(" ", "\t")])

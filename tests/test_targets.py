@@ -199,7 +199,7 @@ def sat_solver(tmp_path, script):
         ("echo s SATISFIABLE; echo v one", "more than literals"),
         ("echo s UNSATISFIABLE", "refuted a formula that has a model"),
         ("echo s UNSATISFIABLE; exit 10", "disagree"),
-        ("echo s SATISFIABLE; echo v 1 2 0; kill -SEGV $$", "signal 11"),
+        ("echo s SATISFIABLE; kill -SEGV $$", "signal 11"),
         ("echo s UNKNOWN", "gave up"),
         ("echo hello", "no `s` line"),
     ],

@@ -16,7 +16,22 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
 
+    def parse(self, words: list[str]) -> argparse.Namespace:
+        """Options and names in any order. argparse's own way to do that forgets a `--`, so the
+        names after one are hidden behind a zero byte, which no argument can hold."""
+        end = words.index("--") if "--" in words else len(words)
+        hidden = [f"\0{word}" if word.startswith("-") else word for word in words[end + 1 :]]
+        args = self.parse_intermixed_args(words[:end] + hidden)
+
+        def shown(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(shown, value))
+            return value.removeprefix("\0") if isinstance(value, str) else value
+
+        return argparse.Namespace(**{name: shown(value) for name, value in vars(args).items()})
+
     def error(self, message: str) -> NoReturn:
+        message = message.replace("\0", "")
         raise InstawareError(f"{message} (see `{self.prog} --help`)")
 
 

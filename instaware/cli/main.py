@@ -10,7 +10,7 @@ from typing import NoReturn
 from instaware import __version__
 from instaware.cli import STOPPING
 from instaware.deadline import Deadline
-from instaware.errors import InstawareError
+from instaware.errors import cause_of
 from instaware.text import one_line
 
 COMMANDS = {
@@ -56,9 +56,8 @@ def _run(arguments: list[str]) -> NoReturn:
         sys.stdout.flush()
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
-    except (InstawareError, OSError, MemoryError) as error:
-        cause = one_line(str(error) or "out of memory")
-        print(f"instaware: error: {cause}", file=sys.stderr, flush=True)
+    except Exception as error:
+        print(f"instaware: error: {one_line(cause_of(error))}", file=sys.stderr, flush=True)
         status = 1
     # Everything is flushed and committed. Tearing down would only wait for abandoned threads.
     os._exit(status)
@@ -80,4 +79,4 @@ def _dispatch(arguments: list[str], started: float, cancel: Deadline) -> int:
     parser = Parser(prog=f"instaware {name}", description=module.__doc__)
     module.add_arguments(parser)
     parser.set_defaults(started=started, cancel=cancel)
-    return module.run(parser.parse_intermixed_args(rest))
+    return module.run(parser.parse(rest))

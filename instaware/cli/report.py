@@ -4,7 +4,6 @@ CSV of runs it cross-validates the model."""
 
 import json
 from argparse import Namespace
-from pathlib import Path
 
 from instaware.cli.arguments import (
     BATCH,
@@ -16,6 +15,7 @@ from instaware.cli.arguments import (
     paths,
     warn,
 )
+from instaware.drafts import output
 from instaware.report.evaluation import evaluate
 from instaware.report.fresh import LONGEST_RUN
 from instaware.text import counted, one_line
@@ -47,7 +47,8 @@ def run(args: Namespace) -> int:
     )
     s = report.summary
     if args.out:
-        Path(args.out).write_text(report.html(), encoding="utf-8", errors="backslashreplace")
+        with output(args.out) as draft:
+            draft.write_text(report.html(), encoding="utf-8", errors="backslashreplace")
     if args.json:
         print(json.dumps(s))
         return 0

@@ -46,13 +46,17 @@ def _show(store: Store, args: Namespace) -> None:
 def _export(store: Store, args: Namespace) -> None:
     empty, episodes = not store.last(), store.episodes()
     if args.files in ([], ["-"]):
+        if args.json:
+            raise InstawareError("--json needs a FILE to export to, since the runs are CSV")
         write_rows(episodes, sys.stdout)
-    elif os.path.exists(args.files[0]) and (empty or ".csv" not in args.files[0].lower()):
+    elif os.path.isfile(args.files[0]) and (empty or ".csv" not in args.files[0].lower()):
         cause = "the store is empty" if empty else "its name has no .csv"
         raise InstawareError(f"not overwriting {args.files[0]}: {cause}")
     else:
         runs = write_csv(episodes, args.files[0])
-        print(json.dumps({"runs": runs}) if args.json else f"exported {counted(runs, 'run')}")
+        text = json.dumps({"runs": runs}) if args.json else f"exported {counted(runs, 'run')}"
+        # A pipe that is named as the file may be standard output itself.
+        print(text, file=sys.stdout if os.path.isfile(args.files[0]) else sys.stderr, flush=True)
 
 
 def _import(store: Store, args: Namespace) -> None:

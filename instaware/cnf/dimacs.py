@@ -1,10 +1,12 @@
 """DIMACS CNF as people save it. What could mean two formulas is refused, with the cause."""
 
 import codecs
+import contextlib
+import io
 import os
 import re
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import IO, Any, NoReturn
 
 from xopen import xopen
 
@@ -24,25 +26,60 @@ OTHER_FORMATS = {
 
 
 def read_dimacs(
-    path: str | os.PathLike[str], relaxed: bool = False, deadline: Deadline | None = None
+    source: str | os.PathLike[str] | IO[Any],
+    relaxed: bool = False,
+    deadline: Deadline | None = None,
 ) -> Formula:
-    """Reads a plain, gz, bz2 or xz file; "-" is standard input."""
-    path = os.fspath(path)
-    reader = _Reader("<stdin>" if path == "-" else path)
-    for chunk in _ascii(_chunks(path, reader.name)):
+    """Reads a plain, gz, bz2 or xz file, by its path or open in either mode. "-" is standard
+    input."""
+    name = file_name(source)
+    reader = _Reader("<stdin>" if name == "-" else name)
+    for chunk in _ascii(_chunks(source, reader.name)):
         if deadline:
             deadline.check()
         reader.feed(chunk)
     return reader.finish(relaxed)
 
 
-def _chunks(path: str, name: str) -> Iterator[bytes]:
+def file_name(source: str | os.PathLike[str] | IO[Any]) -> str:
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "<file>"
+
+
+class _Bytes(io.RawIOBase):
+    """What is left of the caller's open file. Closing this leaves that open."""
+
+    def __init__(self, file: IO[Any]) -> None:
+        # A text file that has not been read yet need not be decoded, which a comment could upset.
+        with contextlib.suppress(OSError):
+            if isinstance(file, io.TextIOWrapper) and file.tell() == 0:
+                file = file.buffer
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(max(len(buffer) // 4, 1))  # a character takes four bytes at most
+        data = data.encode(errors="replace") if isinstance(data, str) else data
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _opened(source: Any) -> IO[bytes]:
+    """Without a name, so that xopen goes by the content."""
+    if not isinstance(source, str | os.PathLike):
+        return io.BufferedReader(_Bytes(source))
+    return open(os.dup(0) if source == "-" else os.open(source, os.O_RDONLY), "rb")
+
+
+def _chunks(source: Any, name: str) -> Iterator[bytes]:
     try:
-        # Given a descriptor, which has no name, xopen goes by the content.
-        descriptor = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY)
-        with open(descriptor, "rb") as raw, xopen(raw, "rb", threads=0) as file:
+        with _opened(source) as raw, xopen(raw, "rb", threads=0) as file:
             while chunk := file.read(CHUNK):
                 yield chunk
+    except ValueError as error:  # a file that is closed, open for writing, or wrongly decoded
+        raise InstawareError(f"{name}: cannot be read: {error}") from None
     except MemoryError:
         raise
     except Exception as error:  # each decompressor has its own exception classes

@@ -2,7 +2,7 @@
 
 import hashlib
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,6 +13,8 @@ from instaware.errors import FormatError
 MAX_VARIABLES = 250_000_000
 MAX_CLAUSES = 1_000_000_000
 MAX_LITERALS = 2_000_000_000
+# These iterate too, but their characters, bytes and keys are no literals.
+NOT_LISTS = (str, bytes, bytearray, memoryview, Mapping)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Formula:
         literals, starts = array("i"), array("i", [0])
         for number, clause in enumerate(clauses, 1):
             try:
-                literals.extend(iter(clause))
+                literals.extend(_literals(clause))
             except (TypeError, OverflowError) as error:
                 raise FormatError(f"clause {number} is not a list of literals: {error}") from None
             starts.append(len(literals))
@@ -55,3 +57,13 @@ class Formula:
 
     def dimacs(self) -> str:
         return f"p cnf {self.variables} {self.clauses}\n" + lines(self.literals, self.starts)
+
+
+def _literals(clause: Iterable[int]) -> list[int]:
+    if type(clause) is not list:
+        if isinstance(clause, NOT_LISTS):
+            raise TypeError(f"it is of type {type(clause).__name__}")
+        clause = list(clause)
+    if bool in map(type, clause):
+        raise TypeError("it holds True or False")
+    return clause

@@ -13,10 +13,12 @@ from instaware.errors import InstawareError
 from instaware.records import Params, Value
 from instaware.space import Space
 from instaware.space.encoding import encoding
-from instaware.space.parameters import Choice, Parameter, Real
+from instaware.space.parameters import Parameter, Real, choice
 
 
-def from_configspace(given: ConfigurationSpace) -> Space:
+def from_configspace(given: Any) -> Space:
+    if not isinstance(given, ConfigurationSpace):
+        raise InstawareError(f"a space is a ConfigSpace object or .pcs, not {type(given).__name__}")
     parameters = tuple(map(_parameter, given.values()))  # parents come before their children
     default = {p.name: p.parse(_plain(given[p.name].default_value, p.name)) for p in parameters}
     conditions = {c.child.name: partial(_holds, c) for c in given.conditions}
@@ -42,17 +44,7 @@ def _parameter(given: Any) -> Parameter:
     values = [
         _plain(x, given.name) for x in listed or (given.sequence if ordered else given.choices)
     ]
-    if not ordered and _is_grid(values):
-        values, ordered = sorted(values), True
-    return Choice(given.name, tuple(values), ordered, (given.meta or {}).get("spelling", {}))
-
-
-def _is_grid(values: list[Any]) -> bool:
-    """ParamILS has only choices, so its users write a range as a grid. Small whole numbers are
-    more often codes, which have no order."""
-    if len(values) < 3 or any(isinstance(value, str) for value in values):
-        return False
-    return any(value % 1 for value in values) or max(values) - min(values) > 3 * len(values)
+    return choice(given.name, values, ordered, {})
 
 
 def _plain(value: Any, name: str) -> Any:

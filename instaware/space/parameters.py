@@ -1,10 +1,12 @@
 """The kinds of parameter. Each has a position, from 0 to 1 across what is searched."""
 
+import contextlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
+from typing import Any
 
 from instaware.errors import InstawareError
 from instaware.records import Value
@@ -25,10 +27,11 @@ class Real:
     integer: bool = False
 
     def position(self, value: Value) -> float:
-        if self.origin is None:
-            return (float(value) - self.low) / (self.high - self.low)
+        if self.origin is None:  # by halves, since the width of a range may overflow
+            return (float(value) / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
         low, high, at = (abs(float(x) - self.origin) for x in (self.low, self.high, value))
-        return math.log(max(at, 1e-6 * min(low, high)) / low) / math.log(high / low)
+        at = max(at, 1e-6 * min(low, high))
+        return (math.log(at) - math.log(low)) / (math.log(high) - math.log(low))
 
     def coordinate(self, value: Value) -> float:
         return 2 * self.position(value) - 1
@@ -37,9 +40,12 @@ class Real:
         """With no more digits than a thousandth of the range calls for."""
         position = min(max(position, 0), 1)
         value = self._exactly_at(position)
-        step = abs(self._exactly_at(position + 1e-3) - value)
-        value = min(max(round(value, math.ceil(-math.log10(step))), self.low), self.high)
-        return round(value) if self.integer else float(value)
+        other = position + (1e-3 if position < 0.5 else -1e-3)
+        if step := abs(self._exactly_at(other) - value):
+            with contextlib.suppress(OverflowError):
+                value = round(value, math.ceil(-math.log10(step)))
+        value = min(max(round(value) if self.integer else value, self.low), self.high)
+        return int(value) if self.integer else float(value)
 
     def sample(self, random: Random) -> float:
         if self.integer and self.origin is None:
@@ -53,7 +59,8 @@ class Real:
 
     def parse(self, given: object) -> float:
         try:
-            value = float(str(given))
+            whole = self.integer and str(given).lstrip("+-").isdigit()
+            value = (int if whole else float)(str(given))  # a float would round a large one
         except ValueError:
             value = math.nan
         low, high = self.limits or (self.low, self.high)
@@ -67,9 +74,9 @@ class Real:
 
     def _exactly_at(self, position: float) -> float:
         if self.origin is None:
-            return self.low + position * (self.high - self.low)
+            return (1 - position) * self.low + position * self.high
         low, high = self.low - self.origin, self.high - self.origin
-        return self.origin + low * (high / low) ** position
+        return self.origin + math.copysign(abs(low) ** (1 - position) * abs(high) ** position, low)
 
 
 @dataclass(frozen=True)
@@ -106,3 +113,13 @@ class Choice:
 
 
 Parameter = Real | Choice
+
+
+def choice(name: str, values: list[Any], ordered: bool, spelling: Mapping[Value, str]) -> Choice:
+    """ParamILS has only choices, so its users write a range as a grid, and a grid has an order.
+    Small whole numbers are more often codes, which have none."""
+    numbers = len(values) >= 3 and not any(isinstance(value, str) for value in values)
+    if numbers and not ordered:
+        ordered = any(value % 1 for value in values) or max(values) - min(values) > 3 * len(values)
+        values = sorted(values) if ordered else values
+    return Choice(name, tuple(values), ordered, spelling)

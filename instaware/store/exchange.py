@@ -5,12 +5,11 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, TextIO
 
 from xopen import xopen
 
-from instaware.drafts import drafted
+from instaware.drafts import output
 from instaware.errors import InstawareError
 from instaware.records import Episode, Run, Setting
 from instaware.solvers.engines import ENGINES
@@ -48,11 +47,8 @@ def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
 
 def write_csv(episodes: Iterable[Episode], path: str | os.PathLike[str]) -> int:
     """Compressed if the name asks for it. Returns the number of runs."""
-    try:
-        with drafted(Path(path)) as draft, xopen(draft, "wt", newline="", threads=0) as file:
-            return write_rows(episodes, file)
-    except OSError as error:
-        raise InstawareError(f"cannot write {os.fspath(path)!r}: {error.strerror}") from None
+    with output(path) as draft, xopen(draft, "wt", newline="", threads=0) as file:
+        return write_rows(episodes, file)
 
 
 def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:

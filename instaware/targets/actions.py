@@ -171,10 +171,10 @@ def action(given: Any, param: Any = Command.param, isolated: bool = True) -> Act
     """From a callable, `FILE.py:NAME`, a list of words, or a line that is split as a shell would."""
     if callable(given) or (isinstance(given, str) and re.fullmatch(r"\S+\.py:\w+", given)):
         return Function(given, isolated)
-    return Command(_words(given), _words(param))
+    return Command(words_of(given), words_of(param))
 
 
-def _words(given: Any) -> tuple[str, ...]:
+def words_of(given: Any) -> tuple[str, ...]:
     try:
         words = shlex.split(given) if isinstance(given, str) else given
     except ValueError as error:

@@ -1,7 +1,6 @@
 """What a target said, in each of the forms that it may take."""
 
 import json
-import math
 import os
 import re
 from collections.abc import Callable
@@ -13,9 +12,15 @@ from instaware.errors import TargetError
 from instaware.records import Status
 from instaware.targets.keeper import Ending
 
+# No pattern may run on past the end of its line, or reading would take quadratic time.
 RESULT = re.compile(
-    rb"(?im)^\W*(?:final )?result (?:for paramils|for smac|of (?:this )?algorithm run)\s*:(.*)"
+    rb"(?im)^[^\w\n]*(?:final )?result "
+    rb"(?:for (?:paramils|smac|hal|this wrapper)|of (?:this )?algorithm run)[ \t]*:(.*)"
 )
+ANSWER, VALUES = re.compile(rb"(?m)^s[ \t]+(\S+)"), re.compile(rb"(?m)^v[ \t](.*)")
+BLOCK = 2**20  # bytes searched at a time, so that other threads can keep to their limits
+LONGEST_RUNTIME = 1e9  # seconds
+FIELDS = ("status", "runtime", "model")  # of what a function returns
 STATUSES: dict[str, Status] = {
     **dict.fromkeys(("SAT", "SATISFIABLE"), "SAT"),
     **dict.fromkeys(("UNSAT", "UNSATISFIABLE"), "UNSAT"),
@@ -40,7 +45,9 @@ def from_sat_solver(ending: Ending, output: str) -> Reply:
     text, exit_status = ending.stdout, ending.status or 0
     if os.path.isfile(output) and (result := Path(output).read_bytes().split(maxsplit=1)):
         text = b"s " + b"\nv ".join(part.replace(b"\n", b" ") for part in result)
-    said = {_status(word.decode(errors="replace")) for word in re.findall(rb"(?m)^s\s+(\S+)", text)}
+    said = {_status(word.decode(errors="replace")) for word in _found(ANSWER, text)}
+    if said == {"SAT"} and (model := _model(text)) is not None:
+        return Reply("SAT", model=model)  # it will be checked, so the exit status is no matter
     by_exit: dict[int, Status] = {10: "SAT", 20: "UNSAT"}
     said |= {by_exit[exit_status]} if exit_status in by_exit else set()
     if exit_status not in (0, *by_exit) and said != {"UNKNOWN"}:
@@ -52,7 +59,7 @@ def from_sat_solver(ending: Ending, output: str) -> Reply:
 
 def from_wrapper(ending: Ending, output: str) -> Reply:
     text, exit_status = ending.stdout, ending.status
-    if not (lines := RESULT.findall(text)):
+    if not (lines := _found(RESULT, text)):
         raise Unsound(_ended(exit_status) if exit_status else "it printed no `Result for` line")
     line = lines[-1].decode(errors="replace").strip()
     if line.startswith("{"):  # AClib's newer wrappers
@@ -73,6 +80,8 @@ def from_function(ending: Ending, output: str) -> Reply:
     if returned is None or isinstance(returned, bool):
         return Reply("UNKNOWN" if returned is False else "SUCCESS")
     if isinstance(returned, dict):
+        if unknown := [key for key in returned if key not in FIELDS]:
+            raise TargetError(f"it returned {unknown[0]!r}, which is none of {', '.join(FIELDS)}")
         return _reported(returned, returned.get("model"))
     return _reported({"status": returned} if isinstance(returned, str) else {"runtime": returned})
 
@@ -87,10 +96,10 @@ READERS: dict[str, Callable[[Ending, str], Reply]] = {
 def _reported(fields: Any, model: Any = None) -> Reply:
     status, runtime = _status(str(fields.get("status", "SUCCESS"))), fields.get("runtime")
     try:
-        if runtime is not None and not 0 <= (runtime := float(runtime)) < math.inf:
+        if runtime is not None and not 0 <= (runtime := float(runtime)) <= LONGEST_RUNTIME:
             raise ValueError
-    except (ValueError, TypeError):
-        raise Unsound(f"it reported a runtime of {str(runtime).strip()!r}") from None
+    except (ValueError, TypeError, OverflowError):
+        raise Unsound(f"it reported a runtime of {str(runtime).strip()[:40]!r}") from None
     if model is not None and not (isinstance(model, list) and {*map(type, model)} <= {int}):
         raise Unsound("its model is not a list of literals")
     return Reply(status, runtime, model)
@@ -104,11 +113,20 @@ def _status(word: str) -> Status:
     return STATUSES[word]
 
 
+def _found(pattern: re.Pattern[bytes], text: bytes) -> list[bytes]:
+    found, start = list[bytes](), 0
+    while start < len(text):
+        end = text.find(b"\n", start + BLOCK) + 1 or len(text)
+        found += pattern.findall(text, start, end)
+        start = end
+    return found
+
+
 def _model(text: bytes) -> list[int] | None:
-    if not (lines := re.findall(rb"(?m)^v\s(.*)", text)):
+    if not (lines := _found(VALUES, text)):
         return None
     try:
-        return list(filter(None, map(int, b" ".join(lines).split())))
+        return [literal for line in lines for word in line.split() if (literal := int(word))]
     except ValueError:
         raise Unsound("its `v` lines hold more than literals") from None
 
@@ -116,7 +134,7 @@ def _model(text: bytes) -> list[int] | None:
 def _json(text: bytes | str) -> Any:
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         raise Unsound("its result cannot be read") from None
 
 

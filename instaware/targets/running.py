@@ -1,6 +1,7 @@
 """One run of a target: its stages in turn, each from the cache if it can be."""
 
 import contextlib
+import csv
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -78,7 +79,7 @@ def extract(target: Target, subject: Subject, name: str, deadline: Deadline) -> 
             raise Unsound(ending.fault or f"it took over {use.seconds:g} s")
         replies.from_exit_status(ending, "")
         return features.printed((ending.returned or ending.stdout).decode())
-    except (Unsound, ValueError) as fault:
+    except (Unsound, ValueError, csv.Error) as fault:
         cause = _account(fault, ending, _shown(target.extractor, use, subject))
         raise InstawareError(f"{name}: no features: {cause}") from None
 

@@ -7,15 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ConfigSpace import ConfigurationSpace
-
 from instaware.errors import InstawareError
 from instaware.records import BUILT_IN, TARGET_ENGINE, Params
 from instaware.solvers.engines import Engine
 from instaware.space import Space
-from instaware.space.configspace import from_configspace
 from instaware.space.pcs import read_pcs
 from instaware.targets.actions import PLACEHOLDER, SUPPLIED, Action, Command, action
+from instaware.targets.defaults import with_installed_defaults
 from instaware.targets.features import Table
 from instaware.targets.replies import READERS
 from instaware.text import read_text
@@ -49,10 +47,15 @@ class Target:
     folder: str = field(default_factory=os.getcwd)
     instances: str | None = None  # the names of a folder's files that count, as a glob
     files: Sequence[str] = ()  # what else a cluster's workers need of `folder`, as globs
+    defaults: Mapping[str, Any] | None = None  # a `command` that prints them, and a `pattern`
     # A scenario file's own settings.
     steps: int = 2**31 - 1
     penalty: float | None = None
     budget: float | None = None
+    cpu_budget: float | None = None
+    run_budget: float | None = None
+    seeds: Mapping[str, Sequence[int]] = field(default_factory=dict)  # listed for an instance
+    unused: Sequence[str] = ()  # keys that only name a configurator's own logs
     train: Mapping[str, str] = field(default_factory=dict)  # instances, each with its INFO
     test: Mapping[str, str] = field(default_factory=dict)
     unread: Sequence[str] = ()  # lists of instances that it names, but that are not there
@@ -70,11 +73,17 @@ class Target:
         if self.reply not in READERS:
             raise InstawareError(f"reply must be {', '.join(READERS)}; not {self.reply!r}")
         self.space = _space(self.space, self.folder)
+        if self.defaults:
+            self.space = with_installed_defaults(self.space, self.folder, **self.defaults)
         self.engines = {TARGET_ENGINE: Engine(None, self.space, complete=True)}
         self.stages = self._stages()
         self.action = self.stages[-1][0]
         if isinstance(self.action, Command):
             self.deterministic |= "seed" not in self.action.names
+        elif self.reply != "sat":
+            raise InstawareError("reply does not apply to a function, which returns its result")
+        elif self.memory and not self.isolated and callable(self.run):
+            raise InstawareError("memory cannot be limited with isolated=False")
         self.extractor, self.table = self._feature_source()
         self.name = self.name or self._own_name()
         if self.name == BUILT_IN:
@@ -149,12 +158,12 @@ def _place(function: Callable[..., Any]) -> str:
 
 
 def _space(given: Any, folder: str) -> Space:
+    if isinstance(given, Space):
+        return given
     if isinstance(given, str) and re.search(r"\n|\[.*\]\s*\w*$", given):
-        given = read_pcs(given, "space")
-    elif isinstance(given, str | os.PathLike):
-        given = read_pcs(read_text(path := os.path.join(folder, given)), path)
-    if isinstance(given, ConfigurationSpace):
-        return from_configspace(given)
-    if not isinstance(given, Space):
-        raise InstawareError(f"a space is a ConfigSpace object or .pcs, not {type(given).__name__}")
-    return given
+        return read_pcs(given, "space")
+    if isinstance(given, str | os.PathLike):
+        return read_pcs(read_text(path := os.path.join(folder, given)), path)
+    from instaware.space.configspace import from_configspace  # it takes a second to import
+
+    return from_configspace(given)
