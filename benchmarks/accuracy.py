@@ -11,6 +11,8 @@ from random import Random
 import numpy as np
 import pandas as pd
 from common import Parser, Results, corpus_index, prior_without
+from instaware.knowledge import LAYOUT, PRIOR, Knowledge
+from instaware.selection.survival import MEAN_OVER_LOG_MEAN
 from prior import RUNS, domain
 from sklearn.ensemble import RandomForestRegressor
 
@@ -18,15 +20,13 @@ import instaware
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
-from instaware.forecast import Z90
-from instaware.knowledge import LAYOUT, PRIOR, Knowledge
+from instaware.engines.local.saps import Saps
+from instaware.engines.local.search import WORK_PER_SECOND
+from instaware.learning.forecast import Z90
 from instaware.report.fresh import GRID
 from instaware.report.stored import cross_validate
 from instaware.report.summary import score
 from instaware.report.trial import Trial
-from instaware.selection.survival import MEAN_OVER_LOG_MEAN
-from instaware.solvers.local import WORK_PER_SECOND
-from instaware.solvers.saps import Saps
 from instaware.store.exchange import read_csv
 
 SEEDS, CAP, PER_FAMILY = 8, 1.0, 5

@@ -5,7 +5,7 @@ from common import Parser
 from kernel import DEFAULTS, propagated, ubcsat
 from scipy import stats
 
-from instaware.solvers.saps import Saps
+from instaware.engines.local.saps import Saps
 
 FILES = [
     "uf250/uf250-06.cnf",

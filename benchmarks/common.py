@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from instaware.intervals import ratio_interval
 from numpy.typing import ArrayLike
 
 import instaware
-from instaware.drafts import drafted
-from instaware.intervals import ratio_interval
+from instaware.files.drafts import drafted
 
 sys.path.append(str(Path(__file__).parents[1] / "data"))  # the generators, and the prior's runs
 
@@ -128,9 +128,9 @@ def solve_json(arguments: list[Any], package: Path | None = None) -> Record:
 
 def prior_without(left_out: str, out: Path) -> Path:
     """The shipped prior, refitted without one domain."""
+    from instaware.knowledge import Knowledge
     from prior import RUNS, domain
 
-    from instaware.knowledge import Knowledge
     from instaware.store.exchange import read_csv
 
     path = out / "priors" / f"{left_out}.npz"

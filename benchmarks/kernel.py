@@ -12,10 +12,10 @@ from generators import generate, ksat, write
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
-from instaware.solvers.engines import ENGINES
-from instaware.solvers.probsat import ProbSat
-from instaware.solvers.saps import Saps
-from instaware.solvers.saps_space import SAPS_DEFAULTS as DEFAULTS
+from instaware.engines.local.probsat import ProbSat
+from instaware.engines.local.saps import Saps
+from instaware.engines.local.saps_space import SAPS_DEFAULTS as DEFAULTS
+from instaware.engines.table import ENGINES
 
 # Long clauses, many occurrences of a variable, many unsatisfied clauses, and structure.
 SHAPES = [

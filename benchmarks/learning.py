@@ -13,12 +13,12 @@ from itertools import count
 import numpy as np
 from common import Parser, Results, geometric_mean, prior_without, ratio
 from generators import flat, ksat, quasigroup, write
+from instaware.selection.menu import sampled_settings
 from scipy import stats
 
 import instaware
 from instaware import knowledge
-from instaware.selection.experiments import Experiment, next_experiment
-from instaware.selection.menu import sampled_settings
+from instaware.portfolio.experiments import Experiment, next_experiment
 from instaware.store.database import Store
 
 CAP, LENGTH = 2.0, 100

@@ -10,19 +10,19 @@ import numpy as np
 from accuracy import cell
 from common import Parser, Results, corpus_index, ratio
 from generators import ksat
+from instaware.knowledge import LAYOUT, Knowledge
+from instaware.selection.survival import MEAN_OVER_LOG_MEAN, log_expected
 from prior import RUNS
 
 import instaware
 from instaware.cnf.formula import Formula
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
-from instaware.inputs import load
-from instaware.knowledge import LAYOUT, Knowledge
+from instaware.cnf.sources import load
+from instaware.engines.local.saps import Saps
+from instaware.engines.local.saps_space import SAPS_DEFAULTS
+from instaware.learning.layout import Layout
 from instaware.records import Episode, Run, Setting
-from instaware.selection.layout import Layout
-from instaware.selection.survival import MEAN_OVER_LOG_MEAN, log_expected
-from instaware.solvers.saps import Saps
-from instaware.solvers.saps_space import SAPS_DEFAULTS
 from instaware.space import Space
 from instaware.store.exchange import read_csv
 

@@ -12,11 +12,11 @@ from statistics import median
 
 import numpy as np
 from common import INSTAWARE, NO_STORE, Parser, time_process
+from instaware.learner import Learner
 from reading import random_3sat
 
 import instaware
-from instaware.learner import Learner
-from instaware.options import Options
+from instaware.portfolio.options import Options
 from instaware.store.database import Store
 
 

@@ -12,16 +12,16 @@ import time
 import highspy  # noqa: F401 (imports are not timed)
 import numpy as np
 from common import INSTAWARE, NO_STORE, Parser, plain_copy, time_process
-
 from instaware.attempt import Attempt
+
+from instaware.api.features import problem_of
 from instaware.cnf.dimacs import read_dimacs
 from instaware.deadline import Deadline
-from instaware.describing import problem_of
-from instaware.drafts import drafted
+from instaware.engines.local.saps import Saps
+from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.features.lp import lp_features
-from instaware.options import Options
-from instaware.solvers.saps import Saps
-from instaware.solvers.saps_space import SAPS_DEFAULTS
+from instaware.files.drafts import drafted
+from instaware.portfolio.options import Options
 
 
 def random_3sat(out, variables, ratio=4):

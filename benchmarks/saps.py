@@ -18,12 +18,12 @@ from common import (
     ratio,
     solve_json,
 )
-from peers import run_peer
-from prior import RUNS, domain
-
 from instaware.knowledge import LAYOUT, PRIOR, Knowledge
 from instaware.selection.menu import sampled_settings
 from instaware.selection.survival import MEAN_OVER_LOG_MEAN
+from peers import run_peer
+from prior import RUNS, domain
+
 from instaware.store.exchange import read_csv
 
 CAP = 10.0

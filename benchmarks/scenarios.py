@@ -13,9 +13,9 @@ import instaware
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
-from instaware.solvers.local import WORK_PER_SECOND
-from instaware.solvers.saps import Saps
-from instaware.solvers.saps_space import SAPS_DEFAULTS
+from instaware.engines.local.saps import Saps
+from instaware.engines.local.saps_space import SAPS_DEFAULTS
+from instaware.engines.local.search import WORK_PER_SECOND
 
 CUTOFF, PENALTY, INSTANCES = 1.0, 10, 30
 RANGES = {"alpha": (1.01, 2.0), "rho": (0.0, 1.0), "psmooth": (0.0, 0.2), "wp": (0.0, 0.06)}

@@ -98,7 +98,8 @@ def overhead(args):
     """All of `train`'s time that is not inside a run, the model's fits included."""
     from instaware.learner import Learner
     from instaware.meeting import Meeting
-    from instaware.options import Options
+
+    from instaware.portfolio.options import Options
 
     for parameters in (4, 15, 50):
         with tempfile.TemporaryDirectory() as name:

@@ -14,8 +14,8 @@ from generators import write
 from scenarios import GENERATORS, saps, scenario
 
 import instaware
-from instaware.options import Options
-from instaware.solvers.saps_space import SAPS_DEFAULTS
+from instaware.engines.local.saps_space import SAPS_DEFAULTS
+from instaware.portfolio.options import Options
 
 BUDGET = 120
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)

@@ -16,7 +16,7 @@ from planning import blocks_world
 from scipy.optimize import linear_sum_assignment
 
 from instaware.cnf.formula import Formula
-from instaware.drafts import drafted
+from instaware.files.drafts import drafted
 
 THRESHOLD = {3: 4.267, 4: 9.931, 5: 21.117, 6: 43.37, 7: 87.79}
 
@@ -265,9 +265,9 @@ FAMILIES = {
     ),
     "xor-sat": ("parity", lambda r: xor_system(r, between(r, 60, 220), True)),
     "xor-unsat": ("parity", lambda r: xor_system(r, 3 * between(r, 25, 60), False)),
-    "factoring": ("circuit", lambda r: factoring(r, r.randint(9, 19))),
-    "miter": ("circuit", miter),
-    "unrolled": ("circuit", lambda r: unrolled(r, between(r, 48, 400), r.randint(6, 24))),
+    "factoring": ("factoring", lambda r: factoring(r, r.randint(9, 19))),
+    "miter": ("miter", miter),
+    "unrolled": ("model-checking", lambda r: unrolled(r, between(r, 48, 400), r.randint(6, 24))),
 }
 
 

@@ -1,41 +1,55 @@
 """A SAT solver that sets its own parameters for each instance and learns as it solves."""
 
 from importlib import import_module
-from importlib.machinery import EXTENSION_SUFFIXES
-from importlib.util import find_spec
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
+
+TYPE_CHECKING = False  # as `typing`'s, which a solver's child process has no time to import
+if TYPE_CHECKING:
+    from instaware.api.evaluate import evaluate as evaluate
+    from instaware.api.features import extract_features as extract_features
+    from instaware.api.predict import Prediction as Prediction
+    from instaware.api.predict import predict as predict
+    from instaware.api.solve import Result as Result
+    from instaware.api.solve import solve as solve
+    from instaware.api.stream import stream as stream
+    from instaware.api.train import train as train
+    from instaware.api.tune import Tuning as Tuning
+    from instaware.api.tune import tune as tune
+    from instaware.deadline import Deadline as Deadline
+    from instaware.engines.targets.target import Stage as Stage
+    from instaware.engines.targets.target import Target as Target
+    from instaware.errors import FormatError as FormatError
+    from instaware.errors import InstawareError as InstawareError
+    from instaware.errors import TargetError as TargetError
 
 # Imported on first use, so that solving never pays for what training or reports need.
-_HOMES = {
-    "solve": "solving",
-    "Result": "solving",
-    "stream": "streaming",
-    "extract_features": "describing",
-    "predict": "predicting",
-    "Prediction": "predicting",
-    "train": "training",
-    "tune": "tuning.tuner",
-    "Tuning": "tuning.tuner",
-    "evaluate": "report.evaluation",
-    "Target": "targets.target",
-    "Stage": "targets.target",
+_MODULES = {
+    "solve": "api.solve",
+    "Result": "api.solve",
+    "stream": "api.stream",
+    "extract_features": "api.features",
+    "predict": "api.predict",
+    "Prediction": "api.predict",
+    "train": "api.train",
+    "tune": "api.tune",
+    "Tuning": "api.tune",
+    "evaluate": "api.evaluate",
+    "Target": "engines.targets.target",
+    "Stage": "engines.targets.target",
     "Deadline": "deadline",
     "InstawareError": "errors",
     "FormatError": "errors",
     "TargetError": "errors",
 }
-__all__ = list(_HOMES)
-
-_kernel = find_spec("instaware.arrays")
-if not (_kernel and str(_kernel.origin).endswith(tuple(EXTENSION_SUFFIXES))):
-    raise ImportError(
-        f"the kernels in {__path__[0]} are not compiled: run `pip install -e .` in the checkout, "
-        "or start Python outside it to use an installed copy"
-    )
+__all__ = list(_MODULES)
 
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+def _public(name: str) -> object:
+    if name not in _MODULES:
         raise AttributeError(f"module 'instaware' has no attribute {name!r}")
-    return getattr(import_module(f"instaware.{_HOMES[name]}"), name)
+    return getattr(import_module(f"instaware.{_MODULES[name]}"), name)
+
+
+if not TYPE_CHECKING:  # so that a type checker reports a misspelt name
+    __getattr__ = _public

@@ -1,14 +1,14 @@
 """What is remembered about searching: plain data, shared by the model, the store and reports."""
 
+import hashlib
 import os
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-Status = Literal[
-    "SAT", "UNSAT", "SUCCESS", "UNKNOWN", "ERROR"
-]  # SUCCESS: a problem that is not SAT
+# SUCCESS is a finished run on a problem that is not SAT.
+Status = Literal["SAT", "UNSAT", "SUCCESS", "UNKNOWN", "ERROR"]
 Value = int | float | str
 Params = dict[str, Value]
 Features = dict[str, float]
@@ -16,7 +16,7 @@ Features = dict[str, float]
 BUILT_IN = "sat"  # the target that the built-in engines' episodes belong to
 TARGET_ENGINE = "target"  # the one engine of any other
 
-# Raise these when a feature's definition, or the meaning of a unit of work, changes.
+# Raise these when a feature's definition, or the unit of cost, changes.
 FEATURE_VERSION = 1
 COST_VERSION = 1
 
@@ -37,40 +37,36 @@ class Setting:
 class Run:
     """One search under one setting, however many slices it took.
 
-    `cost` is in seconds of the reference machine, so `seconds / cost` is the machine factor. It
-    is a lower bound unless `finished`. `predicted` and `predicted_sd` are the mean and spread of
-    log10 cost that the model gave before the run.
+    `cost` is CPU seconds for a built-in engine, and what its reply defines for a target. In the
+    store it is divided by the machine factor. A run that neither `finished` nor `failed` is
+    censored: its cost is a lower bound. `predicted` and `predicted_sd` are the mean and standard
+    deviation of log10 cost that the model gave beforehand.
     """
 
     setting: Setting
     seed: int
     cost: float = 0.0
-    seconds: float = 0.0
+    seconds: float = 0.0  # by the wall clock
     finished: bool = False
     predicted: float | None = None
     predicted_sd: float | None = None
     cost_version: int = COST_VERSION
     position: int = 0  # among its episode's runs
     probe: bool = False  # whether the episode's features were measured on this very run
+    failed: bool = False  # it crashed, or its answer was wrong or unreadable
+    machine: str = ""  # a digest of the machine's name; empty if that is not known
+    # These two are not stored.
+    work: float = field(default=0.0, compare=False)  # counted, in about a second's units
+    stages: tuple[float, ...] = field(default=(), compare=False)  # a pipeline's parts of the cost
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """How one whole run ended, as told by wherever it was made."""
-
-    status: Status
-    cost: float
-    seconds: float = 0.0
-    model: Sequence[int] | None = None
-    failure: str = ""  # the cause, if it crashed or its answer was wrong or unreadable
-    output: str = ""
-    command: str = ""
-    stages: tuple[float, ...] = ()  # the cost of each that it reached
+def new_key() -> str:
+    return "e-" + os.urandom(8).hex()  # a spreadsheet never reads it as a number
 
 
 @dataclass
 class Episode:
-    """One meeting with an instance, which is known by the digest of its clauses."""
+    """The record of one session. An instance is known by the digest of its clauses."""
 
     instance: str
     name: str
@@ -80,5 +76,29 @@ class Episode:
     feature_version: int = FEATURE_VERSION
     target: str = BUILT_IN
     time: float = field(default_factory=time.time)
-    key: str = field(default_factory=lambda: "e-" + os.urandom(8).hex())  # never read as a number
-    number: int = field(default=0, compare=False)  # its place in a store
+    key: str = field(default_factory=new_key)
+    revision: int = field(default=0, compare=False)  # rises whenever a store gives it more runs
+
+
+def merged(episodes: Iterable[Episode]) -> list[Episode]:
+    """Returns one episode for each instance, in which each run counts once.
+
+    A setting and a seed name a run. Of its repeats, the one that got furthest stands for it.
+    """
+    instances = dict[str, tuple[Episode, dict[tuple[Setting, int], Run]]]()
+    for episode in episodes:
+        whole, runs = instances.setdefault(episode.instance, (replace(episode, features={}), {}))
+        if episode.feature_version <= FEATURE_VERSION:  # a name never changes its meaning
+            whole.features |= episode.features
+        if episode.status != "UNKNOWN":
+            whole.status = episode.status
+        for run in episode.runs:
+            same = run.setting, run.seed
+            runs[same] = max(runs.get(same, run), run, key=lambda r: (r.failed, r.finished, r.cost))
+    return [replace(whole, runs=list(runs.values())) for whole, runs in instances.values()]
+
+
+def seed_of(*parts: object) -> int:
+    """Returns a seed from 1 to a billion, which every solver takes."""
+    digest = hashlib.sha256(os.fsencode(" ".join(map(str, parts)))).digest()
+    return 1 + int.from_bytes(digest[:8]) % 10**9

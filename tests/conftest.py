@@ -1,5 +1,8 @@
+import shutil
+import sys
+
 import pytest
-from helpers import easy, endless, save
+from helpers import TESTS, easy, endless, save
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -26,3 +29,12 @@ def easy_file(tmp_path):
 @pytest.fixture
 def endless_file(tmp_path):
     return save(tmp_path / "endless.cnf", endless())
+
+
+@pytest.fixture
+def faults(tmp_path, monkeypatch):
+    """A copy of the folder of small targets that misbehave, as the current folder."""
+    monkeypatch.chdir(folder := shutil.copytree(TESTS / "faults", tmp_path / "faults"))
+    for scenario in folder.glob("*.txt"):
+        scenario.write_text(scenario.read_text().replace("python3", f"{sys.executable} -S"))
+    return folder

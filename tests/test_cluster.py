@@ -23,7 +23,7 @@ from helpers import (
 )
 
 import instaware
-from instaware.options import Options
+from instaware.portfolio.options import Options
 from instaware.store.database import Store
 
 distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
@@ -79,7 +79,7 @@ def test_a_search_without_a_limit_ends_with_its_driver(cluster, tmp_path):
         "stream", save(tmp_path / "e.cnf", endless()), "--cluster", cluster.scheduler_address
     )
     assert eventually(
-        lambda: any(key.startswith("solve") for key in list(cluster.scheduler.tasks)), 20
+        lambda: any(key.startswith("run") for key in list(cluster.scheduler.tasks)), 20
     )
     process.kill()
     process.communicate()
@@ -88,14 +88,13 @@ def test_a_search_without_a_limit_ends_with_its_driver(cluster, tmp_path):
 
 def test_workers_need_no_shared_disk(cluster, tmp_path, monkeypatch):
     """The files are there only while the driver reads them."""
-    from instaware import cluster as module
+    from instaware.portfolio import remote
 
     target = Options(target=wrapped(tmp_path / "solver")).target
-    (file,), read = written(tmp_path / "set", [0.5]), module._content
-    files = module._target_files(Options(target=target))
-    monkeypatch.setattr(module, "_target_files", lambda options: files)
-    monkeypatch.setattr(module, "_content", lambda parcel: content)
-    content = read(module.Parcel(str(file), ""))
+    (file,) = written(tmp_path / "set", [0.5])
+    files, packed = target.needed_files(), remote._packed_file(str(file))
+    monkeypatch.setattr(type(target), "needed_files", lambda self: files)
+    monkeypatch.setattr(remote, "_packed_file", lambda name: packed)
     shutil.rmtree(tmp_path / "solver")
     shutil.rmtree(tmp_path / "set")
     (result,) = instaware.stream([file], target=target, cluster=cluster.scheduler_address)
@@ -139,3 +138,17 @@ def test_an_address_that_is_none(easy_file):
         and "no Dask scheduler" in done.stderr
         and "Traceback" not in done.stderr
     )
+
+
+def test_a_call_ends_when_every_worker_has_left(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_INSTAWARE__WORKER_WAIT", "1")
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
+        only = worker(local.scheduler_address, tmp_path)
+        assert eventually(lambda: local.scheduler.workers, 60)
+        process = start(
+            "stream", save(tmp_path / "e.cnf", endless()), "--cluster", local.scheduler_address
+        )
+        assert eventually(lambda: local.scheduler.tasks, 20)
+        only.kill()
+        only.wait()
+        assert "no worker for 1 s" in process.communicate(timeout=20)[1] and process.returncode == 1

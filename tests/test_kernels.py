@@ -13,9 +13,9 @@ from instaware.cnf.check import satisfies
 from instaware.cnf.formula import Formula
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
-from instaware.solvers.probsat import ProbSat
-from instaware.solvers.saps import Saps
-from instaware.solvers.saps_space import coldness
+from instaware.engines.local.probsat import ProbSat
+from instaware.engines.local.saps import Saps
+from instaware.engines.local.saps_space import coldness
 
 FOREVER = 2**62
 DEFAULTS = (1.3, 0.8, 0.05, 0.01)

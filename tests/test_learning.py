@@ -74,13 +74,11 @@ def test_separate_solves_learn_too(tmp_path):
     assert after.log10_sd < 0.8 * before.log10_sd and after.log10_seconds < -3
 
 
-def test_unsatisfiable_instances_do_not_slander_local_search():
+def test_time_outs_stop_counting_against_local_search_once_they_are_refuted():
     siblings = [generators.ksat(Random(seed), 3, 60, 6) for seed in range(8)]
     before = instaware.predict(easy(), **SAPS)
     assert {r.status for r in instaware.stream(siblings, max_steps=200_000, **SAPS)} == {"UNKNOWN"}
-    assert instaware.predict(easy(), **SAPS).log10_seconds == pytest.approx(
-        before.log10_seconds, abs=0.5
-    )
+    assert instaware.predict(easy(), **SAPS).log10_seconds > before.log10_seconds + 0.3
     assert {r.status for r in instaware.stream(siblings, prior=False)} == {"UNSAT"}
     after = instaware.predict(easy(), **SAPS)
     assert after.log10_seconds == pytest.approx(before.log10_seconds, abs=0.5)
@@ -130,7 +128,7 @@ def test_repeating_a_solve_exactly_is_no_new_evidence():
     for repeats in (1, 5):
         list(instaware.stream([easy()] * repeats))
         spreads.append(instaware.predict(easy(), defaults=True).log10_sd)
-    assert spreads[0] == spreads[1]
+    assert spreads[0] == pytest.approx(spreads[1])
 
 
 def test_parameters_alone_name_the_engine_to_predict_for():

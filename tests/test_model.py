@@ -28,7 +28,10 @@ def instance(random, x, response, runs=6, cap=np.inf, key=None):
 
 def blank():
     return blank_model(
-        Basis.fit([{"x": x} for x in np.linspace(-1, 1, 9)], DEGREES), np.zeros(2), 1
+        Basis.fit([{"x": x} for x in np.linspace(-1, 1, 9)], DEGREES),
+        np.zeros(2),
+        np.zeros(2, int),
+        1,
     )
 
 
@@ -39,7 +42,11 @@ def teach(model, examples):
 
 def test_one_at_a_time_equals_batch_equals_the_textbook():
     random = np.random.default_rng(0)
-    designs, spread = random.normal(size=(12, 3, 7)), np.diag([0.5, 0.2, 0.1]) + 0.05
+    inputs, term = random.normal(size=(12, 7)), np.array([0, 0, 0, 1, 1, 2, 2])
+    designs, spread = (
+        inputs[:, None] * (term == np.arange(3)[:, None]),
+        np.diag([0.5, 0.2, 0.1]) + 0.05,
+    )
     runs = [
         finished(random.normal(size=(n, 3)), random.normal(size=n))
         for n in random.integers(1, 6, 12)
@@ -61,7 +68,7 @@ def test_one_at_a_time_equals_batch_equals_the_textbook():
     for at in random.permutation(12):
         sequential.update(designs[at], news[at])
     stacked = Evidence(np.array([e.precision for e in news]), np.array([e.shift for e in news]))
-    for fitted in (sequential, Regression.batch(mean, variance, designs, stacked)):
+    for fitted in (sequential, Regression.batch(mean, variance, inputs, term, stacked)):
         np.testing.assert_allclose(fitted.mean, np.linalg.solve(precision, shift), atol=1e-9)
         np.testing.assert_allclose(fitted.covariance, np.linalg.inv(precision), atol=1e-9)
 
@@ -109,19 +116,16 @@ def test_fit_recovers_slopes_and_noise_from_capped_runs():
         np.testing.assert_allclose(model.predict({"x": x}).mean, truth(x), atol=0.2)
 
 
-def test_one_instance_counts_once_however_often_it_returns():
-    random, once, often = np.random.default_rng(3), blank(), blank()
-    visits = [instance(random, 0.2, np.array([1.0, 1.0]), key="same") for _ in range(30)]
-    teach(often, visits)
-    merged = [np.concatenate([vars(v.seen)[name] for v in visits]) for name in vars(visits[0].seen)]
-    once.learn({"x": 0.2}, "same", Observations(*merged))
-    np.testing.assert_allclose(often.regression.covariance, once.regression.covariance, atol=1e-5)
-    np.testing.assert_allclose(often.regression.mean, once.regression.mean, atol=1e-4)
-    assert (
-        often.predict({"x": 0.2}, "same").covariance[0, 0]
-        < 0.01
-        < often.predict({"x": 0.2}).covariance[0, 0]
-    )
+def test_forgetting_an_instance_undoes_learning_it():
+    random = np.random.default_rng(3)
+    examples = [instance(random, x, np.array([x, 1])) for x in random.uniform(-1, 1, 12)]
+    taught, spared = blank(), blank()
+    teach(taught, examples)
+    teach(spared, examples[:4] + examples[5:])
+    taught.forget(examples[4].key)
+    ours, theirs = (model.predict(examples[4].features, examples[4].key) for model in (taught, spared))
+    np.testing.assert_allclose(ours.mean, theirs.mean, atol=1e-6)
+    np.testing.assert_allclose(ours.covariance, theirs.covariance, atol=1e-6)
 
 
 def test_a_new_domain_outweighs_the_old_without_spoiling_it_and_its_drift_is_followed():

@@ -12,7 +12,7 @@ import pytest
 from helpers import ENGINES, easy, endless, records, run, save, start, unsatisfiable
 
 import instaware
-from instaware.solvers.local import KERNELS
+from instaware.engines.local.search import KERNELS
 
 
 def eventually(condition, seconds=15):
@@ -76,7 +76,7 @@ def test_the_others_go_on_when_an_engine_dies(tmp_path, victim):
     children[victim].kill()
     output, errors = process.communicate(timeout=20)
     assert (output.splitlines()[-1], errors) == ("s UNKNOWN", "")
-    assert not victim or "c warning: cadical failed: ended by signal 9" in output
+    assert not victim or "c warning: cadical failed: it was ended by signal 9" in output
     eventually(lambda: not any(map(alive, children)))
 
 

@@ -58,7 +58,7 @@ def test_the_checker_rejects_what_does_not_follow():
     assert not refutes([[1, 2], [-1, 2]], "-2 0\n0\n")
 
 
-@pytest.mark.parametrize("engine", ["auto", "cadical"])
+@pytest.mark.parametrize("engine", ["auto", "cadical", "kissat"])
 @pytest.mark.parametrize(
     "clauses",
     [
@@ -90,7 +90,6 @@ def test_a_proof_never_overwrites_a_formula(tmp_path, easy_file, name):
 
 def test_no_unsat_without_the_proof_that_was_asked_for(tmp_path):
     file = save(tmp_path / "f.cnf", unsatisfiable(4))
-    assert "cannot write a proof" in run("solve", file, tmp_path / "p", "--engine", "kissat").stderr
     assert run("solve", file, tmp_path / "no" / "p").returncode == 1
 
 

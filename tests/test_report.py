@@ -10,9 +10,9 @@ from helpers import easy, records, run, save
 from scipy import stats
 
 import instaware
+from instaware.evaluation.splits import families
 from instaware.report import scores
 from instaware.report.foreign import read_runs
-from instaware.report.trial import families
 from instaware.store.database import Store
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\frac{$"
@@ -37,7 +37,7 @@ def simulated(count, claimed_sd, cap=np.inf):
     predicted = random.normal(size=count)
     actual = predicted + 0.5 * random.normal(size=count)
     columns = {"predicted": predicted, "actual": np.minimum(actual, cap), "finished": actual < cap}
-    return pd.DataFrame(columns).assign(sd=claimed_sd, noise_sd=0.3, instance="i")
+    return pd.DataFrame(columns).assign(sd=claimed_sd, noise_sd=0.3, instance="i", failed=False)
 
 
 def table(path, separator=",", **changes):
@@ -74,8 +74,9 @@ def test_figures_match_their_definitions():
 
 
 def test_capping_runs_neither_hides_bad_error_bars_nor_spoils_good_ones():
-    assert scores.coverage(simulated(20_000, 0.5, cap=0)) == pytest.approx(0.9, abs=0.01)
-    assert scores.coverage(simulated(20_000, 0.2, cap=0)) < 0.72
+    assert scores.coverage(simulated(20_000, 0.5, cap=0)) == pytest.approx((0.9, 0.9), abs=0.01)
+    inside = 2 * stats.norm.cdf(0.4 * stats.norm.ppf(0.95)) - 1
+    assert scores.coverage(simulated(20_000, 0.2, cap=0)) == pytest.approx((inside,) * 2, abs=0.02)
 
 
 def test_choices_by_hand():
@@ -83,7 +84,7 @@ def test_choices_by_hand():
         {"setting": list("abc"), "cost": [4.0, 1.0, 10.0], "predicted": [0.0, 0.5, 0.9],
          "finished": [True, True, False], "default": [False, False, True]}
     ).assign(instance="i", sd=0.3, noise_sd=0.3)  # fmt: skip
-    (row,) = scores.choices(scores.cells(runs, 10), {"i": 2.0}, 10).to_dict("records")
+    (row,) = scores.choices(scores.cells(runs, 10, {"i": 2.0})).to_dict("records")
     rank = stats.spearmanr(runs.cost, runs.predicted)[0]
     assert row == pytest.approx(
         {"chosen": 6, "default": 100, "oracle": 1, "rank_correlation": rank}
@@ -186,9 +187,12 @@ def test_ambiguous_tables_name_the_line(tmp_path, changes, message):
         instaware.evaluate(table(tmp_path / "runs.csv", **changes))
 
 
-def test_an_aslib_scenario_uses_its_folds_and_feature_costs(tmp_path):
+def scenario(tmp_path, costs=lambda n: 2, status=lambda n: "ok", repeats=()):
+    """One of two algorithms takes 1 s and the other times out, as the feature `odd` says."""
+
     def write(name, columns, rows):
-        kinds = {"instance_id": "STRING", "algorithm": "STRING", "runstatus": "{ok, timeout}"}
+        kinds = dict.fromkeys(("instance_id", "algorithm", "runstatus"), "STRING")
+        kinds |= dict.fromkeys(("cheap", "dear"), "STRING") if "status" in name else {}
         head = [
             f"@ATTRIBUTE {c} {kinds.get(c, 'NUMERIC')}" for c in ["instance_id", *columns.split()]
         ]
@@ -197,21 +201,38 @@ def test_an_aslib_scenario_uses_its_folds_and_feature_costs(tmp_path):
 
     (tmp_path / "description.txt").write_text(
         "performance_type: [runtime]\nperformance_measures: [runtime]\nalgorithm_cutoff_time: 100\n"
-        "default_steps: [cheap]\nfeature_steps: {cheap: {provides: [odd, gappy]}, dear: {provides: [x]}}"
+        "features_cutoff_time: 30\nalgorithm_feature_steps: {code: {provides: [lines]}}\n"
+        "default_steps: [cheap, code]\nfeature_steps: {cheap: {provides: [odd, gappy]}, dear: {provides: [x]}}"
     )
     numbers = range(30)
     write(
         "feature_values", "odd gappy x", [(f"i{n}", n % 2, "?" if n % 5 else n, n) for n in numbers]
     )
-    write("feature_costs", "cheap dear", [(f"i{n}", 2, 50) for n in numbers])
+    write("feature_costs", "cheap dear", [(f"i{n}", costs(n), 50) for n in numbers])
+    write("feature_runstatus", "cheap dear", [(f"i{n}", status(n), "ok") for n in numbers])
     write("cv", "fold", [(f"i{n}", n % 3 + 1) for n in numbers])
     outcomes = [
         (f"i{n}", f"a{a}", *((1, "ok") if n % 2 == a else (100, "timeout")))
         for n in numbers
         for a in (0, 1)
     ]
-    write("algorithm_runs", "algorithm runtime runstatus", outcomes)
-    summary = instaware.evaluate(tmp_path).summary
+    write("algorithm_runs", "algorithm runtime runstatus", [*outcomes, *repeats])
+    return instaware.evaluate(tmp_path).summary
+
+
+@pytest.mark.parametrize(("status", "cost"), [("timeout", 30), ("crash", 2), ("unknown", 0)])
+def test_an_unknown_feature_cost_is_not_free(tmp_path, status, cost):
+    summary = scenario(tmp_path, lambda n: 2 if n else "?", lambda n: "ok" if n else status)
+    assert summary["par10"]["chosen"] == pytest.approx(1 + (29 * 2 + cost) / 30)
+
+
+def test_repeated_runs_are_each_penalised(tmp_path):
+    summary = scenario(tmp_path, repeats=[("i0", "a0", 1, "ok"), ("i0", "a0", 100, "timeout")])
+    assert summary["par10"]["chosen"] == pytest.approx((29 * 3 + (3 + 3 + 1000) / 3) / 30)
+
+
+def test_an_aslib_scenario_uses_its_folds_and_feature_costs(tmp_path):
+    summary = scenario(tmp_path)
     assert summary["par10"] == pytest.approx({"chosen": 3, "default": 500.5, "oracle": 1})
     assert "3 folds" in summary["source"]
     (tmp_path / "description.txt").write_text("performance_type: [runtime]")

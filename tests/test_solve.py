@@ -53,10 +53,8 @@ def test_auto_agrees_with_minisat(seed, jobs):
     assert instaware.solve(clauses, jobs=jobs, time=30).status == expected
 
 
-def test_a_wrong_model_is_never_returned(monkeypatch):
-    monkeypatch.setattr(
-        "instaware.solvers.local.LocalSearch.assignment", lambda self: self._reduction.original
-    )
+def test_a_wrong_assignment_is_never_returned(monkeypatch):
+    monkeypatch.setattr("instaware.cnf.propagate.Reduction.extend", lambda self, _: self.original)
     result = instaware.solve(clauses := easy(), learn=False)
     assert holds(clauses, result.assignment) and result.engine == "cadical"
     assert any("does not satisfy" in note for note in result.notes)
@@ -204,8 +202,8 @@ def test_an_easy_solve_imports_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stdout.split()
-    assert "instaware.solving" in loaded
-    assert not {"scipy", "pandas", "joblib", "highspy"}.intersection(loaded)
+    assert "instaware.api.solve" in loaded
+    assert not {"numpy", "scipy", "pandas", "joblib", "highspy"}.intersection(loaded)
 
 
 @pytest.mark.parametrize("engine", ["cadical", "kissat"])

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from instaware.errors import InstawareError
+from instaware.learning.layout import Layout
 from instaware.records import Setting
-from instaware.selection.climb import climb
-from instaware.selection.layout import Layout
+from instaware.space.climb import climb
 from instaware.space.encoding import MOST_TERMS
 from instaware.space.pcs import read_pcs
 

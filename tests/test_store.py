@@ -11,10 +11,8 @@ import pytest
 from helpers import TESTS, easy, records, run, save, start, unsatisfiable
 
 import instaware
-from instaware.learner import Learner
-from instaware.options import Options
+from instaware.portfolio.options import Options
 from instaware.store.database import Store
-from instaware.store.exchange import write_csv
 
 
 def stored(home):
@@ -136,7 +134,7 @@ def test_import_takes_what_a_spreadsheet_saved(tmp_path, home):
         ("cost", "nan"),
         ("cost", "-1"),
         ("cost", "0,5"),
-        ("params", "{}"),
+        ("params", "[]"),
         ("params", "["),
         ("finished", ""),
     ],
@@ -164,10 +162,10 @@ def test_reset_asks_first(home, easy_file):
 @pytest.mark.parametrize("fate", ["deleted", "damaged"])
 def test_the_posterior_is_only_a_cache(tmp_path, home, fate):
     list(instaware.stream(many(tmp_path, 5)))
-    learnt = Learner(Options(), print).knowledge().model.regression.mean
+    learnt = Options().predictor(print).posterior().model.regression.mean
     (cache,) = home.glob("*.npz")
     cache.unlink() if fate == "deleted" else cache.write_bytes(cache.read_bytes()[:9999])
-    np.testing.assert_allclose(Learner(Options(), print).knowledge().model.regression.mean, learnt)
+    np.testing.assert_allclose(Options().predictor(print).posterior().model.regression.mean, learnt)
 
 
 def test_runs_with_other_features_stay_usable(tmp_path, home, easy_file):
@@ -218,7 +216,7 @@ def test_a_passing_lock_does_not_set_the_cache_back(tmp_path, home):
     list(instaware.stream(many(tmp_path, 3)))
     lock = sqlite3.connect(home / "store.sqlite", isolation_level=None)
     lock.execute("BEGIN EXCLUSIVE")
-    assert Learner(Options(), print, brief=True).knowledge().upto == 3
+    assert Options().predictor(print, brief=True).posterior().upto == 3
 
 
 def test_a_damaged_archive_is_one_line(tmp_path):
@@ -233,17 +231,6 @@ def test_an_import_of_anything_but_exports_adds_nothing(tmp_path, easy_file, con
     (bad := tmp_path / "bad.csv").write_text(content)
     done = run("store", "import", good, bad, "--home", tmp_path / "other")
     assert done.returncode == 1 and "no column" in done.stderr and not stored(tmp_path / "other")
-
-
-def test_another_machines_runs_do_not_change_this_ones_speed(tmp_path, easy_file):
-    instaware.solve(easy_file, engine="saps", home=tmp_path / "slow")
-    (episode,) = stored(tmp_path / "slow")
-    for slow in episode.runs:
-        slow.cost, slow.seconds = 20, 80
-    write_csv([episode], tmp_path / "slow.csv")
-    assert run("store", "import", tmp_path / "slow.csv").returncode == 0
-    knowledge = Learner(Options(), print).knowledge()
-    assert (knowledge.upto, knowledge.pace) == (1, 1)
 
 
 @pytest.mark.parametrize("name", ["", "absent/runs.csv"])

@@ -29,16 +29,15 @@ from helpers import (
 
 import instaware
 from instaware import InstawareError, Target, TargetError
-from instaware.learner import Learner
-from instaware.options import Options
+from instaware.engines.targets.features import Table
+from instaware.portfolio.options import Options
 from instaware.store.database import Store
-from instaware.targets.features import Table
 
 SOLVERS = TESTS.parent / "solvers"
 
 
 def stored(target):
-    return [r for e in Learner(Options(target=target), print).ledger.episodes() for r in e.runs]
+    return [r for e in Options(target=target).predictor(print).history.episodes() for r in e.runs]
 
 
 def test_a_wrapper_is_called_as_the_protocol_says(tmp_path, monkeypatch):
@@ -234,7 +233,7 @@ def test_the_command_that_is_shown_can_be_run(tmp_path):
 
 def test_a_table_of_features_as_people_save_it(tmp_path):
     (file := tmp_path / "f.csv").write_text("size,instance\n3,set/a.lp\n")
-    assert Table(file)["/data/set/a.lp"] == {"size": 3}
+    assert Table(file).row("a", "/data/set/a.lp") == {"size": 3}
     file.write_text("My features,,\ninstance,size,ratio\na.lp,3,1\n")
     with pytest.raises(InstawareError, match="csv:2: a column has no name"):
         Table(file)
@@ -286,7 +285,7 @@ def test_a_callable_is_held_to_its_limits():
     )
     with pytest.raises(InstawareError, match=r"signal 6.*moody\("):
         instaware.solve([[1, 2]], params={"mood": "fatal"}, **options)
-    assert eventually(lambda: not any(p.children() for p in psutil.Process().children()))
+    assert not psutil.Process().children()
     with pytest.raises(InstawareError, match="name="):
         Target(lambda instance, params: 1, space)
 

@@ -27,12 +27,12 @@ from scipy import integrate, stats
 import instaware
 from instaware import InstawareError, Stage, Target
 from instaware.deadline import Deadline, Expired
-from instaware.options import Options
-from instaware.records import Setting
-from instaware.selection.layout import Layout
+from instaware.learning.layout import Layout
+from instaware.portfolio.options import Options
+from instaware.records import Run, Setting
 from instaware.store.database import Store
 from instaware.tuning.acquisition import Prices, expected_improvement
-from instaware.tuning.race import Race, Timing
+from instaware.tuning.race import Race
 from instaware.tuning.search import Method
 from instaware.tuning.surrogates import Data, ignorance, regress
 
@@ -59,7 +59,7 @@ def simulated(budget, calls=None):
         cost *= Random(f"{pair} {setting}").lognormvariate(0, 0.3)
         clock.seconds -= min(cost, cap)
         (calls if calls is not None else []).append((setting, pair, cap))
-        return Timing(min(cost, cap), cost <= cap)
+        return Run(setting, pair, min(cost, cap), finished=cost <= cap)
 
     clock = Clock(budget)
     return Race(make, SPACE, Setting("target", SPACE.complete({})), {}, 5, 5.0, 10, clock)
@@ -111,7 +111,7 @@ def test_a_slow_incumbent_leaves_time_for_others():
 def test_solving_a_time_out_outweighs_being_slower_on_easy_pairs():
     def make(setting, pair, cap):
         cost = 0.01 if setting == steady else 99 if pair == 4 else 0.001
-        return Timing(min(cost, cap), cost <= cap)
+        return Run(setting, pair, min(cost, cap), finished=cost <= cap)
 
     race = simulated(100)
     race.run, steady = make, race.setting({"x": 0.5, "mode": "a"})
@@ -146,7 +146,7 @@ def test_a_cached_stage_is_cheap():
     race.length = 5
     for x in (0.1, 0.5):
         race.results[race.setting({"x": x, "mode": "a"})] = {
-            p: Timing(1.1, True, (1, 0.1)) for p in range(5)
+            p: Run(None, p, 1.1, finished=True, stages=(1, 0.1)) for p in range(5)
         }
     layout, both = Layout({"target": SPACE}, ()), [{"x": x, "mode": "a"} for x in (0.5, 0.49)]
     cached, new = Prices(race, layout, [["x"], ["mode", "y"]])(
@@ -236,7 +236,7 @@ def test_no_run_may_outlast_the_budget():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"engine": "kissat"}, "no parameter left"),
+        ({"engine": "probsat", "params": {"function": "exp", "cb": 2}}, "no parameter left"),
         ({"method": "guess"}, "not one of"),
         ({"penalty": 0}, "penalty"),
         ({"budget": math.inf}, "positive budget"),

@@ -9,7 +9,7 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from instaware.errors import InstawareError
-from instaware.text import one_line
+from instaware.files.text import one_line
 
 
 class Parser(argparse.ArgumentParser):
@@ -99,7 +99,7 @@ SHARED = {
     "relaxed": _switch("accept a file with fewer clauses than its header declares"),
     "json": _switch("one JSON object a line, and nothing else, on standard output"),
     "quiet": _switch("no comment lines"),
-    "no-witness": _switch("leave out the model"),
+    "no-witness": _switch("leave out the assignment"),
 }
 SHORT = {"time": ["-t"], "quiet": ["-q"], "no-witness": ["-n"]}
 MODEL = ("seed", "engine", "target", "param", "home", "no-learn", "no-prior", "relaxed", "json")
@@ -130,7 +130,7 @@ def paths(args: argparse.Namespace) -> Iterator[str]:
 
 def options(args: argparse.Namespace) -> dict[str, Any]:
     """Those of `args` that the Python API takes."""
-    from instaware.options import Options
+    from instaware.portfolio.options import Options
 
     given = vars(args) | {"params": dict(getattr(args, "param", None) or [])}
     return {field.name: given[field.name] for field in fields(Options) if field.name in given}

@@ -5,12 +5,12 @@ import json
 import sys
 from argparse import Namespace
 
+from instaware.api.features import extract_features
 from instaware.cli.arguments import Parser, add_paths, add_shared, paths
-from instaware.describing import extract_features
+from instaware.cnf.sources import expand, name_of
 from instaware.errors import InstawareError
-from instaware.inputs import expand, name_of
-from instaware.store.table import as_text
-from instaware.text import one_line
+from instaware.files.table import as_text
+from instaware.files.text import one_line
 
 
 def add_arguments(parser: Parser) -> None:

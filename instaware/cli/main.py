@@ -11,7 +11,7 @@ from instaware import __version__
 from instaware.cli import STOPPING
 from instaware.deadline import Deadline
 from instaware.errors import cause_of
-from instaware.text import one_line
+from instaware.files.text import one_line
 
 COMMANDS = {
     "solve": "solve one formula",

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
+from instaware.api.solve import Result
 from instaware.cnf.writer import lines
+from instaware.engines.scenario import Scenario
 from instaware.records import Setting
-from instaware.solving import Result
 
 FIELDS = (
     "instance",
@@ -49,7 +50,7 @@ def progress(args: Namespace) -> Iterator[Callable[[float, str], None]]:
 
 
 def found_by(result: Result) -> str:
-    return str(Setting(result.engine, result.params)) if result.engine else "-"
+    return Scenario().describe(Setting(result.engine, result.params)) if result.engine else "-"
 
 
 def value_lines(assignment: list[int]) -> str:

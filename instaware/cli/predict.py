@@ -4,8 +4,9 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
+from instaware.api.predict import HORIZON, predict
 from instaware.cli.arguments import MODEL, Parser, add_shared, options, output_file, warn
-from instaware.predicting import HORIZON, predict
+from instaware.engines.scenario import Scenario
 from instaware.records import Setting
 
 
@@ -29,6 +30,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     p = predict(args.file, plot=args.plot, **options(args))
+    describe = Scenario().describe
     for note in p.notes:
         warn(note)
     if args.json:
@@ -36,9 +38,10 @@ def run(args: Namespace) -> int:
     elif p.engine == "propagation":
         print("unit propagation decides this formula: no search is needed")
     else:
-        print(f"best setting   {Setting(p.engine, p.params)}")
+        print(f"best setting   {describe(Setting(p.engine, p.params))}")
         print(
-            f"expected time  {p.expected_seconds:.2g} s (90% of runs: {p.interval[0]:.2g} to {p.interval[1]:.2g} s)"
+            f"expected time  {p.expected_seconds:.2g} s on average, {10**p.log10_seconds:.2g} s typically"
+            f" (90% of runs: {p.interval[0]:.2g} to {p.interval[1]:.2g} s)"
         )
         if p.satisfiable is not None:
             print(f"satisfiable    {p.satisfiable:.0%} likely")
@@ -49,6 +52,6 @@ def run(args: Namespace) -> int:
         print("plan           at most   chance  setting")
         for share in p.plan:
             print(
-                f"{share.seconds:20.3f} s {share.chance:8.1%}  {Setting(share.engine, share.params)}"
+                f"{share.seconds:20.3f} s {share.chance:8.1%}  {describe(Setting(share.engine, share.params))}"
             )
     return 0

@@ -5,6 +5,7 @@ CSV of runs it cross-validates the model."""
 import json
 from argparse import Namespace
 
+from instaware.api.evaluate import BUDGET, evaluate
 from instaware.cli.arguments import (
     BATCH,
     Parser,
@@ -15,10 +16,9 @@ from instaware.cli.arguments import (
     paths,
     warn,
 )
-from instaware.drafts import output
-from instaware.report.evaluation import evaluate
+from instaware.files.drafts import output
+from instaware.files.text import counted, one_line
 from instaware.report.fresh import LONGEST_RUN
-from instaware.text import counted, one_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -38,7 +38,7 @@ def add_arguments(parser: Parser) -> None:
         budget="wall-clock limit for fresh runs (default 60)",
         time=f"limit for one run (default {LONGEST_RUN:g})",
     )
-    parser.set_defaults(budget=60.0)
+    parser.set_defaults(budget=BUDGET)
 
 
 def run(args: Namespace) -> int:

@@ -8,12 +8,12 @@ from collections import Counter
 from time import monotonic
 
 from instaware import __version__
+from instaware.api.solve import Result, solve
 from instaware.cli import STOPPING
 from instaware.cli.arguments import SEARCH, Parser, add_shared, options, warn
 from instaware.cli.output import as_json, found_by, value_lines
 from instaware.errors import InstawareError
-from instaware.solving import Result, solve
-from instaware.text import counted, one_line
+from instaware.files.text import counted, one_line
 
 ANSWERS = {
     "SAT": ("SATISFIABLE", 10),

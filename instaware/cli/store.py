@@ -7,9 +7,9 @@ from argparse import Namespace
 
 from instaware.cli.arguments import Parser, add_shared
 from instaware.errors import InstawareError
+from instaware.files.text import counted, one_line
 from instaware.store.database import Store
 from instaware.store.exchange import write_csv, write_rows
-from instaware.text import counted, one_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -39,7 +39,7 @@ def _show(store: Store, args: Namespace) -> None:
     print(f"{one_line(summary['path'])} (format {summary['format']})")
     print(f"{counted(summary['runs'], 'run')} on {counted(summary['instances'], 'instance')}")
     for name, e in summary["engines"].items():
-        counts = f"{e['runs']:9} runs {e['finished']:9} finished"
+        counts = f"{e['runs']:9} runs {e['finished']:9} finished {e['failed']:6} failed"
         print(f"  {one_line(name):8} {counts} {e['seconds']:12.2f} s")
 
 
@@ -60,7 +60,7 @@ def _export(store: Store, args: Namespace) -> None:
 
 
 def _import(store: Store, args: Namespace) -> None:
-    from instaware.importing import import_runs
+    from instaware.api.store import import_runs
 
     files = args.files or ["-"]
     for file, (added, known) in zip(files, import_runs(files, args.home), strict=True):

@@ -5,10 +5,10 @@ from argparse import Namespace
 from collections import Counter
 from time import monotonic
 
+from instaware.api.stream import stream
 from instaware.cli.arguments import SEARCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import as_json, found_by
-from instaware.streaming import stream
-from instaware.text import WARNING, counted, one_line
+from instaware.files.text import WARNING, counted, one_line
 
 
 def add_arguments(parser: Parser) -> None:

@@ -5,10 +5,10 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
+from instaware.api.train import LONGEST_RUN, train
 from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import progress
-from instaware.text import counted
-from instaware.training import LONGEST_RUN, train
+from instaware.files.text import counted
 
 
 def add_arguments(parser: Parser) -> None:
@@ -44,9 +44,10 @@ def run(args: Namespace) -> int:
     print(f"learnt from {counted(done.runs, 'run')} on {counted(done.instances, 'instance')}")
     if done.before and done.after:
         times = f"{done.before:.3g} s before, {done.after:.3g} s after"
-        print(
-            f"search time on {done.held_out} held-out instances: {times} ({done.before / done.after:.2f}x)"
-        )
+        gain = f"{done.before / done.after:.2f}x"
+        if done.interval:
+            gain += "; 95%: {:.2f} to {:.2f}".format(*done.interval)
+        print(f"search time on {counted(done.held_out, 'held-out instance')}: {times} ({gain})")
     elif args.hold_out:
-        print("no held-out instance was solved, so the gain was not measured")
+        print("there were too few instances or seconds to measure the gain")
     return 0

@@ -2,16 +2,18 @@
 carries on from the stored runs, with a new budget."""
 
 import json
+import math
 from argparse import Namespace
 from dataclasses import asdict
 
+from instaware.api.tune import BUDGET, Tuning, tune
 from instaware.cli.arguments import BATCH, Parser, add_paths, add_shared, options, paths, warn
 from instaware.cli.output import progress
-from instaware.text import counted, one_line
+from instaware.evaluation.comparison import PENALTY
+from instaware.files.text import counted, one_line
 from instaware.tuning.acquisition import ACQUISITIONS
 from instaware.tuning.search import METHODS, Method
 from instaware.tuning.surrogates import SURROGATES
-from instaware.tuning.tuner import BUDGET, PENALTY, Tuning, tune
 
 OWN = (
     "method",
@@ -32,7 +34,7 @@ def add_arguments(parser: Parser) -> None:
         *BATCH,
         "no-holdout",
         quiet="no progress bar",
-        engine="saps (default) or probsat",
+        engine="saps (default), probsat, cadical or kissat",
         budget=f"wall-clock limit for the whole command (default {BUDGET:g})",
         time="limit for one run (default: the target's cutoff, or a thirtieth of the budget)",
     )
@@ -71,28 +73,28 @@ def run(args: Namespace) -> int:
 
 
 def _lines(t: Tuning) -> list[str]:
-    resumed = f", after {t.resumed_runs} stored ones" * bool(t.resumed_runs)
+    resumed = f", after {t.resumed_runs} stored ones" if t.resumed_runs else ""
     lines = [
         f"{counted(t.runs, 'run')}{resumed}; {counted(t.settings, 'setting')} tried",
         f"training cost  {t.train_cost:.3g} s, the mean of {counted(t.pairs, 'run')}"
         f" (a time-out at {t.cutoff:.3g} s counts {t.penalty:g} times that)",
     ]
     if c := t.held_out:
-        doubt = "too few runs for an interval"
+        spread = "too few runs for an interval"
         if c.interval:
-            doubt = "95%: {:.3g} to {:.3g}".format(*c.interval)
-        least = "at least " * (c.default_timeouts > 0 == c.timeouts)
+            spread = "95%: {:.3g} to {:.3g}".format(*c.interval)
         lines.append(
-            f"held-out gain  {least}{c.gain:.3g}x ({doubt}): {c.cost:.3g} s against the default's"
+            f"held-out gain  {c.gain:.3g}x ({spread}): {c.cost:.3g} s against the default's"
             f" {c.default_cost:.3g} s, over {counted(c.pairs, 'run')} on {counted(c.instances, 'instance')}"
         )
     elif t.beats_default:
-        lines.append(
-            "held-out gain  not measured: it was turned off, or no run finished in its time"
-        )
+        lines.append("held-out gain  not measured: it was turned off, or there was no time")
     if t.per_instance_gain is not None:
-        worth = f"{t.per_instance_gain:.2f}x more" if t.per_instance_gain >= 1.05 else "nothing"
-        lines.append(f"per instance   choosing for each would add {worth}, by the model's estimate")
+        low, high = t.per_instance_interval or (0, math.inf)
+        lines.append(
+            f"per instance   choosing for each gained {t.per_instance_gain:.2f}x more on the held-out"
+            f" instances{', which may be chance' if low <= 1 <= high else ''}"
+        )
     shown = c and c.interval and c.interval[0] > 1
     heading = "best setting:" if shown else "best setting, though not shown to beat the default:"
     return [*lines, heading if t.beats_default else "nothing beat the default:", t.flags]

@@ -3,7 +3,7 @@
 from array import array
 
 import cython
-from cython.cimports.instaware.arrays import address
+from cython.cimports.instaware.cnf.arrays import address
 
 from instaware.cnf.formula import Formula
 

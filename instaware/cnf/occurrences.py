@@ -1,9 +1,9 @@
 """For each literal, the clauses that hold it. Built once and shared by every run."""
 
 import cython
-from cython.cimports.instaware.arrays import AHEAD, address, by_literal, prefetch
+from cython.cimports.instaware.cnf.arrays import AHEAD, address, by_literal, prefetch
 
-from instaware.arrays import zeros
+from instaware.cnf.arrays import zeros
 from instaware.cnf.formula import Formula
 
 

@@ -4,10 +4,10 @@ from array import array
 from dataclasses import dataclass
 
 import cython
-from cython.cimports.instaware.arrays import AHEAD, address, by_literal, prefetch
+from cython.cimports.instaware.cnf.arrays import AHEAD, address, by_literal, prefetch
 from cython.cimports.instaware.cnf.occurrences import Occurrences
 
-from instaware.arrays import zeros
+from instaware.cnf.arrays import zeros
 from instaware.cnf.formula import Formula
 
 

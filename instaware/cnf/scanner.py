@@ -3,9 +3,9 @@
 from array import array
 
 import cython
-from cython.cimports.instaware.arrays import address
+from cython.cimports.instaware.cnf.arrays import address
 
-from instaware.arrays import advise, zeros
+from instaware.cnf.arrays import advise, zeros
 from instaware.cnf.formula import MAX_VARIABLES
 
 LIMIT = cython.declare(cython.long, MAX_VARIABLES)

@@ -3,10 +3,10 @@
 from array import array
 
 import cython
-from cython.cimports.instaware.arrays import address
+from cython.cimports.instaware.cnf.arrays import address
 from cython.cimports.libc.string import memcpy
 
-from instaware.arrays import zeros
+from instaware.cnf.arrays import zeros
 
 
 def lines(literals: array, starts: array, prefix: bytes = b"", width: cython.long = 2**62) -> str:

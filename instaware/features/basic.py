@@ -3,9 +3,9 @@
 import math
 
 import cython
-from cython.cimports.instaware.arrays import address, by_literal
+from cython.cimports.instaware.cnf.arrays import address, by_literal
 
-from instaware.arrays import zeros
+from instaware.cnf.arrays import zeros
 from instaware.cnf.formula import Formula
 from instaware.features.moments import variation
 from instaware.records import Features

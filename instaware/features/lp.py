@@ -1,5 +1,7 @@
 """The linear relaxation: maximise the sum of literal values, each clause's sum at least 1."""
 
+from typing import Any
+
 from instaware.cnf.formula import Formula
 from instaware.records import Features
 
@@ -24,7 +26,7 @@ def lp_features(formula: Formula, seconds: float) -> Features:
 
     highs = highspy.Highs()
     # The interior point is several times quicker to reach than a vertex, and there is only one.
-    method = {"solver": "ipm", "run_crossover": "off", "threads": 1}
+    method: dict[str, Any] = {"solver": "ipm", "run_crossover": "off", "threads": 1}
     for option, value in ({"output_flag": False, "time_limit": float(seconds)} | method).items():
         highs.setOptionValue(option, value)
     highs.addVars(formula.variables, np.zeros(formula.variables), np.ones(formula.variables))

@@ -6,12 +6,11 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from instaware.constants import COMPONENTS
 from instaware.model.gaussian import Array
 
 BOUND = 3.5  # standard deviations; products of unbounded inputs explode away from the data
 PAIRED = 5  # leading components whose products with each other are used too
-# How many components a parameter term is multiplied with, by the term's degree.
-COMPONENTS = (64, 28, 12, 5)
 
 _pairs_of = cache(np.triu_indices)
 
@@ -50,15 +49,15 @@ class Basis:
         values = np.arcsinh([features.get(name, np.nan) for name in self.names.tolist()])
         position = (values - self.centre) / self.scale
         known = np.isfinite(position)
-        doubt = np.zeros_like(self.correlation)
+        covariance = np.zeros_like(self.correlation)
         if not known.all():
             cross = self.correlation[np.ix_(known, ~known)]
             slopes = np.linalg.solve(self.correlation[np.ix_(known, known)], cross)
             position[~known] = position[known].clip(-BOUND, BOUND) @ slopes
-            doubt[np.ix_(~known, ~known)] = (
+            covariance[np.ix_(~known, ~known)] = (
                 self.correlation[np.ix_(~known, ~known)] - cross.T @ slopes
             )
-        return position, doubt
+        return position, covariance
 
     @cached_property
     def pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,14 +27,24 @@ class Evidence:
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.precision + other.precision, self.shift + other.shift)
 
-    def __sub__(self, other: "Evidence") -> "Evidence":
-        return Evidence(self.precision - other.precision, self.shift - other.shift)
+    def __neg__(self) -> "Evidence":
+        return Evidence(-self.precision, -self.shift)
 
     def through(self, spread: Array) -> "Evidence":
         """Evidence about x + u as evidence about x, with u ~ N(0, spread) integrated out."""
-        damping = np.eye(self.shift.shape[-1]) + self.precision @ spread
-        both = np.linalg.solve(damping, np.concatenate([self.precision, self.shift[..., None]], -1))
-        return Evidence((both[..., :-1] + both[..., :-1].swapaxes(-1, -2)) / 2, both[..., -1])
+        size = self.shift.shape[-1]
+        # Runs rarely touch every engine's terms, and the solve is cubic in those that they do.
+        used = np.flatnonzero(np.diagonal(self.precision, 0, -2, -1).reshape(-1, size).any(0))
+        square = ..., used[:, None], used
+        precision = self.precision[square]
+        damping = np.eye(len(used)) + precision @ spread[square]
+        both = np.linalg.solve(
+            damping, np.concatenate([precision, self.shift[..., used, None]], -1)
+        )
+        result = Evidence(np.zeros_like(self.precision), np.zeros_like(self.shift))
+        result.precision[square] = (both[..., :-1] + both[..., :-1].swapaxes(-1, -2)) / 2
+        result.shift[..., used] = both[..., -1]
+        return result
 
     def about_offset(self, origin: Array) -> "Evidence":
         """Evidence about x as evidence about x - origin."""
@@ -47,6 +59,7 @@ class Observations:
     value: Array
     exact: NDArray[np.bool_]
     noise: Array  # variances
+    weight: Array | float = 1.0  # the probability that a row applies at all
 
 
 @dataclass(frozen=True)
@@ -58,10 +71,14 @@ class Belief:
         """Mean and variance of `terms @ response`, row by row."""
         return terms @ self.mean, np.maximum(((terms @ self.covariance) * terms).sum(-1), 1e-12)
 
-    def draw(self, random: np.random.Generator, scale: float = 1.0) -> Array:
-        """One possible response, with the doubt shrunk by `scale`."""
+    def root(self) -> Array:
+        """Returns R with R'R the covariance, so that `deviates @ R` has that covariance."""
         values, vectors = np.linalg.eigh(self.covariance)
-        return self.mean + vectors @ random.normal(0, scale * np.sqrt(values.clip(min=0)))
+        return (vectors * np.sqrt(values.clip(min=0))).T
+
+    def draw(self, random: Random, scale: float = 1.0) -> Array:
+        """Returns one possible response, with the spread shrunk by `scale`."""
+        return self.mean + np.array([random.gauss(0, scale) for _ in self.mean]) @ self.root()
 
     def given(self, evidence: Evidence) -> "Belief":
         gain = evidence.about_offset(self.mean).through(self.covariance)
@@ -98,14 +115,17 @@ def tail_moments(z: Array) -> tuple[Array, Array]:
 
 def fit_sites(prior: Belief, seen: Observations, sweeps: int = 30) -> Sites:
     """Expectation propagation: exact for finished runs, moment-matched for lower bounds."""
-    precision = seen.exact / seen.noise
-    sites = Sites(seen.terms, precision, precision * seen.value)
+    used = np.flatnonzero(seen.terms.any(0))
+    prior = Belief(prior.mean[used], prior.covariance[np.ix_(used, used)])
+    precision = seen.weight * seen.exact / seen.noise
+    sites = Sites(seen.terms[:, used], precision, precision * seen.value)
     bound = ~seen.exact
+    weight = np.broadcast_to(seen.weight, bound.shape)[bound]
     for sweep in range(sweeps if bound.any() else 0):
         mean, variance = (part[bound] for part in sites.cavities(prior.given(sites.evidence())))
         total = variance + seen.noise[bound]
         excess, narrowing = tail_moments((seen.value[bound] - mean) / np.sqrt(total))
-        scale = 1 / (total - narrowing * variance)
+        scale = weight / (total - narrowing * variance)
         precision = narrowing * scale
         shift = mean * precision + excess * np.sqrt(total) * scale
         change = np.abs(precision - sites.precision[bound]) + np.abs(shift - sites.shift[bound])
@@ -114,4 +134,9 @@ def fit_sites(prior: Belief, seen: Observations, sweeps: int = 30) -> Sites:
         sites.shift[bound] += step * (shift - sites.shift[bound])
         if change.max() < 0.03:
             break
-    return sites
+    return Sites(seen.terms, sites.precision, sites.shift)
+
+
+def log_expected(mean: Any, variance: Any) -> Any:
+    """Returns log10 of the expectation of a cost whose log10 is normal."""
+    return mean + math.log(10) / 2 * variance

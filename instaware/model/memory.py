@@ -5,73 +5,94 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from instaware.constants import DUPLICATE, DUPLICATES, FADING, NEIGHBOURS, REACH
 from instaware.model.gaussian import Array, Evidence
 
 CAPACITY = 1000  # beside the shipped instances, which stay
-NEIGHBOURS = 40
-REACH = 0.5  # root-mean-square feature distance at which likeness has fallen to 1/e
-TWIN = 0.15  # root-mean-square feature distance
-ENOUGH_TWINS = 8
-FADING = 60  # like instances met since, after which an old one's likeness has fallen to 1/e
+ROWS = ("keys", "positions", "precisions", "shifts", "met")
 
 
 @dataclass
 class Memory:
+    """A run informs one engine's block of terms, so only those blocks of a precision are kept."""
+
+    blocks: NDArray[np.int64]  # of each term
     keys: NDArray[np.str_]
     positions: Array
     precisions: NDArray[np.float32]
     shifts: NDArray[np.float32]
-    met: NDArray[np.int64]  # when, counted in meetings; 0 for shipped instances
+    met: NDArray[np.int64]  # when it was last learnt from; 0 for a shipped instance
+
+    def __post_init__(self) -> None:
+        self.rows, self.columns = np.nonzero(np.triu(self.blocks[:, None] == self.blocks))
 
     @classmethod
-    def empty(cls, features: int, terms: int) -> "Memory":
-        evidence = np.zeros((0, terms, terms), np.float32), np.zeros((0, terms), np.float32)
-        return cls(np.zeros(0, "U32"), np.zeros((0, features)), *evidence, np.zeros(0, int))
+    def empty(cls, features: int, blocks: NDArray[np.int64]) -> "Memory":
+        entries = int(np.triu(blocks[:, None] == blocks).sum())
+        evidence = np.zeros((0, entries), np.float32), np.zeros((0, len(blocks)), np.float32)
+        return cls(blocks, np.zeros(0, "U32"), np.zeros((0, features)), *evidence, np.zeros(0, int))
 
-    def find(self, key: str) -> int | None:
-        found = np.flatnonzero(self.keys == key)
-        return int(found[0]) if len(found) else None
+    def holding(self, keys: list[str], positions: Array, evidence: Evidence) -> "Memory":
+        """Returns a memory of these instances alone."""
+        precisions = evidence.precision[:, self.rows, self.columns].astype(np.float32)
+        arrays = np.array(keys, "U32"), positions, precisions, evidence.shift.astype(np.float32)
+        return Memory(self.blocks, *arrays, np.zeros(len(keys), int))
+
+    @property
+    def is_full(self) -> bool:
+        return int(np.count_nonzero(self.met)) >= CAPACITY
+
+    def find(self, key: str) -> NDArray[np.int64]:
+        """Returns the instance's rows: it may have a shipped one and one of the user's."""
+        return np.flatnonzero(self.keys == key[:32])
 
     def evidence(self, rows: int | NDArray[np.int64]) -> Evidence:
-        return Evidence(self.precisions[rows].astype(float), self.shifts[rows].astype(float))
+        packed, size = self.precisions[rows], len(self.blocks)
+        precision = np.zeros((*packed.shape[:-1], size, size))
+        precision[..., self.rows, self.columns] = precision[..., self.columns, self.rows] = packed
+        return Evidence(precision, self.shifts[rows].astype(float))
 
-    def keep(self, key: str, position: Array, evidence: Evidence) -> None:
-        row = self.find(key)
-        if row is None:
-            row = self._free_row()
+    def keep(self, key: str, position: Array, evidence: Evidence) -> int:
+        row = self._free_row()
         self.keys[row], self.positions[row], self.met[row] = key, position, self.met.max() + 1
-        self.precisions[row], self.shifts[row] = evidence.precision, evidence.shift
+        self.precisions[row], self.shifts[row] = (
+            evidence.precision[self.rows, self.columns],
+            evidence.shift,
+        )
+        return row
+
+    def drop(self, row: int) -> None:
+        self.keys[row], self.met[row] = "", 0
 
     def _free_row(self) -> int:
-        if np.count_nonzero(self.met) >= CAPACITY:
+        if self.is_full:
             return int(np.where(self.met > 0, self.met, np.inf).argmin())
         if not (self.keys == "").any():  # grow by a block, so that copying stays rare
-            for name, rows in vars(self).items():
+            for name in ROWS:
+                rows = getattr(self, name)
                 setattr(
                     self, name, np.concatenate([rows, np.zeros((64, *rows.shape[1:]), rows.dtype)])
                 )
         return int((self.keys == "").argmax())
 
-    def twins(self, position: Array, known: NDArray[np.bool_]) -> Array | None:
-        """The mean position of the user's own instances that match in the `known` features, if
-        there are enough of them to stand in for the rest."""
+    def near_duplicates(self, position: Array, known: NDArray[np.bool_]) -> Array | None:
+        """Returns the mean position of the user's own instances that match in the `known`
+        features, if there are enough of them to stand in for the rest."""
         own = self.positions[self.met > 0]
-        close = own[np.square(own - position)[:, known].sum(1) < TWIN**2 * known.sum()]
-        return close.mean(0) if len(close) >= ENOUGH_TWINS else None
+        close = own[np.square(own - position)[:, known].sum(1) < DUPLICATE**2 * known.sum()]
+        return close.mean(0) if len(close) >= DUPLICATES else None
 
-    def neighbours(self, position: Array, but: int | None) -> tuple[NDArray[np.int64], Array]:
-        """The rows most like `position`, and their likeness from 0 to 1.
+    def neighbours(self, position: Array, but: str = "") -> tuple[NDArray[np.int64], Array]:
+        """Returns the rows most like `position`, and their similarity from 0 to 1.
 
         Only newer instances *of the same kind* fade an old one, so a domain that drifts is
         followed and the other domains are left alone.
         """
         distance = np.square(self.positions - position).sum(1) / max(len(position), 1)
-        likeness = np.exp(-distance / REACH**2) * (self.keys != "")
-        if but is not None:
-            likeness[but] = 0
+        similarity = np.exp(-distance / REACH**2) * (self.keys != "") * (self.keys != but[:32])
         newest_first = np.argsort(-self.met, kind="stable")
-        fading = (likeness * (self.met > 0))[newest_first]
-        likeness[newest_first] *= np.exp((fading - np.cumsum(fading)) / FADING)
-        rows = np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
-        rows = rows[likeness[rows] > 0.02]
-        return rows, likeness[rows]
+        fading = (similarity * (self.met > 0))[newest_first]
+        similarity[newest_first] *= np.exp((fading - np.cumsum(fading)) / FADING)
+        rows = np.argsort(-similarity, kind="stable")[:NEIGHBOURS]
+        rows = rows[similarity[rows] > 0.02]
+        return rows, similarity[rows]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from instaware.model.basis import Basis
 from instaware.model.gaussian import Array, Belief, Evidence, Observations, fit_sites
@@ -15,7 +16,7 @@ from instaware.model.regression import Regression
 class Spreads:
     shared: Array  # covariance of the part of a response that like instances have in common
     own: Array  # of the part that is an instance's alone
-    noise: Array  # variance of one run, by engine
+    noise: Array  # variance of one run, by engine and regime
 
 
 @dataclass
@@ -30,67 +31,67 @@ class RuntimeModel:
         self._latest: tuple[object, Belief] | None = None
 
     def predict(self, features: dict[str, float], key: str = "-") -> Belief:
-        """The belief about an instance's response, its own earlier runs included."""
+        """Returns the belief about an instance's response, its own earlier runs included."""
         latest = self._latest
         if not latest or latest[0] != (key, features):
-            belief, row = self.blind(features, key), self.memory.find(key)
-            belief = belief if row is None else belief.given(self.memory.evidence(row))
+            position, missing = self._locate(features)
+            line = self.regression.predict(self.basis.design(position))
+            near = self._shared_part(position, key)
+            slopes = self.basis.slopes(self.regression.mean)
+            spread = near.covariance + self.spreads.own + slopes.T @ missing @ slopes
+            belief = Belief(line.mean + near.mean, line.covariance + spread)
+            for row in self.memory.find(key):
+                belief = belief.given(self.memory.evidence(row))
             latest = self._latest = (key, dict(features)), belief
         return latest[1]
 
-    def blind(self, features: dict[str, float], key: str) -> Belief:
-        """Without the instance's own runs, but for their small part in the regression."""
-        position, doubt = self._locate(features)
-        row = self.memory.find(key)
-        line = self.regression.predict(self.basis.design(position))
-        near = self._shared_part(position, row)
-        slopes = self.basis.slopes(self.regression.mean)
-        spread = near.covariance + self.spreads.own + slopes.T @ doubt @ slopes
-        return Belief(line.mean + near.mean, line.covariance + spread)
-
     def familiarity(self, features: dict[str, float]) -> float:
-        """Likeness, from 0 to 1, to the most similar instance remembered."""
-        likeness = self.memory.neighbours(self._locate(features)[0], None)[1]
-        return float(likeness.max(initial=0))
+        """Returns the similarity, from 0 to 1, to the nearest instance remembered."""
+        return float(self.memory.neighbours(self._locate(features)[0])[1].max(initial=0))
 
     def learn(self, features: dict[str, float], key: str, seen: Observations) -> None:
+        """Takes in an instance. To replace what an earlier call said of it, `forget` it first."""
         evidence = fit_sites(self.predict(features, key), seen).evidence()
-        self._latest = None
-        spread = self.spreads.shared + self.spreads.own
-        row = self.memory.find(key)
-        if row is None:
-            position, news = self._locate(features)[0], evidence.through(spread)
-        else:  # an instance counts once, however often it comes back
-            position, before = self.memory.positions[row], self.memory.evidence(row)
-            evidence += before
-            news = evidence.through(spread) - before.through(spread)
-        self.regression.update(self.basis.design(position), news)
-        self.memory.keep(key, position, evidence)
+        self._weigh(self.memory.keep(key, self._locate(features)[0], evidence), add=True)
+
+    def forget(self, key: str, shipped: bool = True) -> None:
+        """Takes an instance's runs out of the regression and the memory, exactly."""
+        for row in self.memory.find(key):
+            if shipped or self.memory.met[row]:
+                self._weigh(row, add=False)
+                self.memory.drop(row)
 
     def recognises(self, features: dict[str, float]) -> bool:
-        """Whether these features are enough, because instances just like it supply the rest."""
+        """Returns whether near duplicates of the instance can supply its missing features."""
         return not self._locate(features)[1].any()
 
-    def _locate(self, features: dict[str, float]) -> tuple[Array, Array]:
-        position, doubt = self.basis.standardise(features)
-        known = np.diag(doubt) == 0
-        if known.all() or (twins := self.memory.twins(position, known)) is None:
-            return position, doubt
-        return np.where(known, position, twins), np.zeros_like(doubt)
+    def _weigh(self, row: int, add: bool) -> None:
+        news = self.memory.evidence(row).through(self.spreads.shared + self.spreads.own)
+        self.regression.update(
+            self.basis.design(self.memory.positions[row]), news if add else -news
+        )
+        self._latest = None
 
-    def _shared_part(self, position: Array, row: int | None) -> Belief:
+    def _locate(self, features: dict[str, float]) -> tuple[Array, Array]:
+        position, missing = self.basis.standardise(features)
+        known = np.diag(missing) == 0
+        if known.all() or (others := self.memory.near_duplicates(position, known)) is None:
+            return position, missing
+        return np.where(known, position, others), np.zeros_like(missing)
+
+    def _shared_part(self, position: Array, key: str) -> Belief:
         """What neighbours' departures from the regression say about this instance's.
 
         They are measured against a common part, which the instance follows only as closely as
         its nearest neighbour is like it: a far cluster cannot make it certain, however large.
         """
         shared, own = self.spreads.shared, self.spreads.own
-        rows, likeness = self.memory.neighbours(position, row)
+        rows, similarity = self.memory.neighbours(position, key)
         unknown = Belief(np.zeros(len(shared)), shared)
         if not len(rows):
             return unknown
-        closest = likeness[0] ** 0.5
-        tie = np.sqrt(likeness / likeness[0])
+        closest = similarity[0] ** 0.5
+        tie = np.sqrt(similarity / similarity[0])
         lines = self.basis.functions(self.memory.positions[rows]) @ self.basis.table(
             self.regression.mean
         )
@@ -100,6 +101,33 @@ class RuntimeModel:
         return Belief(
             closest * common.mean, closest**2 * common.covariance + (1 - closest**2) * shared
         )
+
+    def carried_over(self, blank: "RuntimeModel", source: NDArray[np.int64]) -> "RuntimeModel":
+        """Fills in `blank`, a model with other terms, and returns it. Its term `t` is term
+        `source[t]` of this one, or is new if that is negative."""
+        new = np.flatnonzero(source >= 0)
+        old = source[new]
+        weights = [
+            np.concatenate([np.flatnonzero(model.basis.pairs[1] == term) for term in terms])
+            for model, terms in ((blank, new), (self, old))
+        ]
+        to, of = np.ix_(weights[0], weights[0]), np.ix_(weights[1], weights[1])
+        blank.regression.mean[weights[0]] = self.regression.mean[weights[1]]
+        blank.regression.covariance[to] = self.regression.covariance[of]
+        to, of = np.ix_(new, new), np.ix_(old, old)
+        blank.spreads.shared[to], blank.spreads.own[to] = (
+            self.spreads.shared[of],
+            self.spreads.own[of],
+        )
+        blank.spreads.noise[blank.memory.blocks[new]] = self.spreads.noise[self.memory.blocks[old]]
+        known, size = self.memory.evidence(np.arange(len(self.memory.keys))), len(source)
+        moved = Evidence(
+            np.zeros((len(known.shift), size, size)), np.zeros((len(known.shift), size))
+        )
+        moved.precision[:, new[:, None], new] = known.precision[:, old[:, None], old]
+        moved.shift[:, new] = known.shift[:, old]
+        blank.memory = blank.memory.holding(self.memory.keys.tolist(), self.memory.positions, moved)
+        return blank
 
     def arrays(self) -> dict[str, Any]:
         parts = {part.name: getattr(self, part.name) for part in fields(self)}
@@ -115,5 +143,4 @@ class RuntimeModel:
             part.name: part.type(*(arrays[f"{part.name}.{f.name}"] for f in fields(part.type)))  # type: ignore
             for part in fields(cls)
         }
-        parts["regression"].covariance = parts["regression"].covariance.astype(float, copy=False)
         return cls(**parts)

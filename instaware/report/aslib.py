@@ -46,7 +46,9 @@ def _read(folder: Path) -> Trial:
     ].values:
         finished = status == "ok" and seconds <= cutoff
         cost = seconds if finished else cutoff  # a crash is no better than a time-out
-        episodes[name].runs.append(Run(Setting(algorithm, {}), 0, cost, cost, finished))
+        episodes[name].runs.append(
+            Run(Setting(algorithm, {}), len(episodes[name].runs), cost, cost, finished)
+        )
     spaces = dict.fromkeys(runs.algorithm.unique(), Space())
     trial = foreign_trial(
         f"ASlib scenario {folder.resolve().name}", list(episodes.values()), spaces

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from instaware.errors import InstawareError
-from instaware.knowledge import Knowledge
+from instaware.evaluation.comparison import PENALTY
+from instaware.files.table import MISSING, read_rows
+from instaware.learning.layout import Layout
+from instaware.learning.posterior import Posterior
 from instaware.model.basis import Basis
 from instaware.records import TARGET_ENGINE, Episode, Run, Setting
-from instaware.report.scores import PENALTY
 from instaware.report.trial import Trial
-from instaware.selection.layout import Layout
 from instaware.space import Space
 from instaware.space.encoding import MOST_TERMS, encoding
 from instaware.space.parameters import Choice
-from instaware.store.table import MISSING, read_rows
 
 INSTANCE = ("instance", "instance_id", "file")
 RUNTIME = ("runtime", "seconds", "time")
@@ -39,13 +39,9 @@ def foreign_trial(source: str, episodes: list[Episode], spaces: dict[str, Space]
         counts[run.setting] += 1
     common = [setting for setting in counts if 2 * counts[setting] > max(counts.values())]
     single = min(common, key=lambda setting: costs[setting] / counts[setting])
-    blank = Knowledge.blank(
-        Basis.fit([episode.features for episode in episodes], layout.degrees), layout
-    )
+    blank = Posterior.blank(layout, Basis.fit([e.features for e in episodes], layout.degrees))
     default = {episode.instance: single for episode in episodes}
-    return Trial(
-        source, episodes, blank, blank, default=default, baseline="the best single setting"
-    )
+    return Trial(source, episodes, blank, default=default, baseline="the best single setting")
 
 
 def read_runs(path: Path) -> Trial:
@@ -97,7 +93,7 @@ def read_runs(path: Path) -> Trial:
             TARGET_ENGINE, {name: value for name, value in row.items() if value == value}
         )
         cost = float(numbers[runtime][line])
-        episodes[key].runs.append(Run(setting, 0, cost, cost, bool(finished[line])))
+        episodes[key].runs.append(Run(setting, line, cost, cost, bool(finished[line])))
     trial = foreign_trial(
         path.name, list(episodes.values()), {TARGET_ENGINE: _space(params, numeric)}
     )

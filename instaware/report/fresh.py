@@ -1,78 +1,111 @@
 """Trials from new runs: every instance meets the same settings, and nothing is learnt."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import product
 from random import Random
 
-from instaware.deadline import Deadline
-from instaware.inputs import Source
-from instaware.learner import Learner
+from instaware.cnf.sources import Source, name_of
+from instaware.deadline import Deadline, Expired
+from instaware.engines.local.saps_space import SAPS_DEFAULTS
+from instaware.evaluation.comparison import PENALTY
+from instaware.evaluation.splits import Unseen, instance_pool, run_limit
+from instaware.learning.predictor import Predictor
+from instaware.portfolio.candidates import candidates_for, sampled_settings
+from instaware.portfolio.options import Options
+from instaware.portfolio.session import Session
+from instaware.portfolio.solving import forecast_for
+from instaware.portfolio.workspace import Workspace
 from instaware.records import Episode, Run, Setting
 from instaware.report.trial import Trial
-from instaware.solvers.saps_space import SAPS_DEFAULTS
-from instaware.touring import Appointment, Tour, pool_of, run_limit
-from instaware.visit import Visit
-from instaware.workers import Workers
 
 GRID = [
     Setting("saps", SAPS_DEFAULTS | {"alpha": alpha, "rho": rho})
     for alpha, rho in product((1.05, 1.15, 1.3, 1.6), (0.2, 0.5, 0.8))
 ]
-SAMPLED = 5  # of a target's settings, in place of the grid; the first is its default
+SAMPLED = 4  # of a target's settings, in place of the grid
 SEEDS = 8
 LONGEST_RUN = 1.0  # seconds, unless `time` says otherwise
 SHORTEST_CAP = 0.02  # with less for each run, measure fewer instances instead
 
 
-def fresh_trial(sources: Iterable[Source], learner: Learner, deadline: Deadline) -> Trial:
-    options = learner.options
-    pool, longest = pool_of(sources, options), run_limit(options, deadline.left(), LONGEST_RUN)
-    trial = Trial("fresh runs", [], learner.knowledge(), learner.knowledge())
+def fresh_trial(
+    sources: list[Source],
+    options: Options,
+    predictor: Predictor,
+    deadline: Deadline,
+    by_family: bool,
+) -> Trial:
+    pool, longest = (
+        instance_pool(sources, options),
+        run_limit(options, deadline.left(), LONGEST_RUN),
+    )
+    trial = Trial("fresh runs", [], predictor.posterior(), factor=predictor.history.factor)
+    unseen = Unseen(predictor, map(name_of, pool), by_family)
     Random(options.seed).shuffle(pool)  # so that a budget that runs out leaves a fair sample
 
-    def visits(slots: int) -> Iterator[Appointment]:
+    def turns(slots: int) -> Iterator[tuple[Source, int, float]]:
         for at, source in enumerate(pool):
             if not (left := deadline.left()):
                 trial.notes.append(f"the budget covered {at} of {len(pool)} instances")
                 return
             yield source, options.seed << 32 | at, min(left * slots / (len(pool) - at), left)
 
-    def measure(visit: Visit, share: float) -> Episode | None:
-        if not visit.literals:
-            return None
-        trial.default[visit.key] = visit.published(next(iter(visit.engines)))
-        return visit.episode(visit.name, _runs(visit, learner, share, longest))
+    def measure(turn: tuple[Source, int, float]) -> Episode | None:
+        source, seed, share = turn
+        with suppress(Expired), workspace.skipping(deadline):
+            with closing(workspace.session(source, deadline, seed=seed, jobs=1)) as session:
+                session.describe()
+                if session.answer and not session.winner:
+                    return None
+                key, name = session.problem.key, session.problem.name
+                trial.default[key] = session.default(next(iter(session.allowed)))
+                runs = _runs(session, unseen.predictor(key, name), trial, share, longest)
+            episode = session.episode(runs)
+            return replace(episode, runs=runs) if episode.runs else None
+        return None
 
-    with closing(Workers(options)) as workers:
-        tour = Tour(workers, deadline, trial.notes)
-        episodes = workers.each(
-            lambda at: tour.visit(at, lambda visit: measure(visit, at[2])), visits(workers.slots)
-        )
+    with closing(Workspace(options, trial.notes)) as workspace:
+        episodes = workspace.each(measure, turns(workspace.slots))
     trial.episodes = list(filter(None, episodes))
+    left_out = {
+        key for e in trial.episodes for key in (e.instance, *unseen.relatives(e.instance, e.name))
+    }
+    trial.fitted, trial.start = trial.start, predictor.without(left_out).posterior()
     return trial
 
 
-def _runs(visit: Visit, learner: Learner, share: float, longest: float) -> list[Run]:
-    """Whole rounds only, each setting once a round, all under one cap."""
-    forecast, runs, target = learner.forecast(visit), list[Run](), visit.options.target
-    others = learner.menu(visit, *visit.engines).settings[:SAMPLED] if target else GRID
-    candidates = [forecast.best(), *map(visit.published, visit.engines), *others]
-    settings = list(dict.fromkeys(filter(visit.allows, candidates)))
-    cap = longest if target else min(longest, max(1.5 * share / len(settings), SHORTEST_CAP))
-    allowed = Deadline(share, within=visit.deadline)
-    for number in range(SEEDS):
+def _runs(
+    session: Session, model: Predictor, trial: Trial, share: float, longest: float
+) -> list[Run]:
+    """Returns whole rounds only: each setting once a round, and all under one cap."""
+    forecast, runs, ours = (
+        forecast_for(session, model),
+        list[Run](),
+        session.options.scenario.built_in,
+    )
+    best = candidates_for(session, forecast, model.posterior().candidates).best(forecast)
+    others = GRID if ours else sampled_settings(model.layout, session.allowed, 0, SAMPLED)
+    wanted = [best, *map(session.default, session.allowed), *others]
+    settings = list(dict.fromkeys(filter(session.allows, wanted)))
+    cap = min(longest, max(1.5 * share / len(settings), SHORTEST_CAP)) if ours else longest
+    if ours:  # a round that the budget cut short would drop just the hard instances
+        cap = min(cap, 0.8 * session.deadline.left() / len(settings))
+    allowed = Deadline(share, within=session.deadline)
+    for _ in range(SEEDS):
         before, batch = allowed.left(), []
-        for setting in sorted(settings, key=lambda s: not visit.is_complete(s.engine)):
-            # CDCL without parameters varies little between runs, and local search cannot refute.
-            done = number and not setting.params
-            refuted = visit.status == "UNSAT" and not visit.is_complete(setting.engine)
-            if setting.engine in visit.engines and not (done or refuted):
-                batch.append(visit.advance(setting, cap, to_the_end=True))
-        if not visit.deadline.left():
+        # Local search comes last, since it cannot refute.
+        for setting in sorted(settings, key=lambda s: not session.engines[s.engine].refutes):
+            refuted = session.status == "UNSAT" and not session.engines[setting.engine].refutes
+            if setting.engine in session.allowed and not refuted:
+                batch.append(session.run(setting, cap))
+        if not session.deadline.left():
             break
-        runs += [run for run in batch if run.setting.engine in visit.engines]
+        runs += batch
         if allowed.left() <= before - allowed.left():
             break
-    forecast.annotate(runs)
+    for run in runs:
+        run.cost = PENALTY * cap if run.failed else run.cost
+    trial.annotate(forecast, runs)
     return runs

@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from instaware.engines.local.saps_space import SAPS_DEFAULTS
+from instaware.files.text import counted
 from instaware.report import plots
 from instaware.report.stored import replayed
 from instaware.report.surface import draw_surface
 from instaware.report.trial import Trial
 from instaware.report.verdict import HOLDS
-from instaware.solvers.saps_space import SAPS_DEFAULTS
-from instaware.text import counted
 
 Picture = tuple[str, str, str]  # title, caption, image
 
@@ -32,7 +32,7 @@ def render(
     return pages.get_template("page.html").render(
         s=summary,
         holds=HOLDS,
-        pictures=list(_pictures(summary, runs, instances, trial)),
+        pictures=list(_pictures(summary, runs[~runs.failed], instances, trial)),
         surfaces=list(_surfaces(trial)),
     )
 
@@ -60,7 +60,7 @@ def _pictures(
     )
     yield (
         "Calibration",
-        "Below the line, error bars are too narrow.",
+        "Below the line, error bars are too narrow. Shading is what stopped runs leave open.",
         _image(plots.calibration, runs),
     )
     in_order, caption = runs, "Finished runs only."
@@ -70,11 +70,10 @@ def _pictures(
     if (done := in_order[in_order.finished]).seen.nunique() > 1:
         yield "Error as it learns", caption, _image(plots.error_over_time, done)
     if len(pairs := instances[["default", "chosen"]].dropna()):
-        baseline = summary["baseline"] + " (estimated)" * summary["speedup_is_estimate"]
         yield (
             "Chosen against default",
             "A point an instance. Below the line, the model's choice is faster.",
-            _image(plots.chosen_against_default, pairs, baseline),
+            _image(plots.chosen_against_default, pairs, summary["baseline"]),
         )
     if summary["features"]:
         yield (
@@ -92,5 +91,5 @@ def _surfaces(trial: Trial) -> Iterator[Picture]:
     solved.sort(key=lambda episode: sum(run.cost for run in episode.runs))
     for at in sorted({int(share * len(solved)) for share in (0.3, 0.6, 0.9) if solved}):
         episode = solved[at]
-        belief = trial.knowledge.model.predict(episode.features)
-        yield episode.name, "", _image(draw_surface, belief, SAPS_DEFAULTS, episode.runs)
+        forecast = trial.start.forecast(episode.features).on_machine(trial.factor)
+        yield episode.name, "", _image(draw_surface, forecast, SAPS_DEFAULTS, episode.runs)

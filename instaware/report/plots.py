@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from instaware.forecast import Z90
+from instaware.learning.forecast import Z90
+from instaware.learning.layout import LOWEST_COST
 from instaware.report.scores import coverage
-from instaware.selection.layout import LOWEST_COST
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a8f98"
 MOST_POINTS = 1200
@@ -51,7 +51,9 @@ def predicted_against_actual(axes: Axes, runs: pd.DataFrame, span: tuple[float, 
 def calibration(axes: Axes, runs: pd.DataFrame) -> None:
     levels = np.linspace(0.05, 0.95, 19)
     axes.plot([0, 1], [0, 1], color="black", linewidth=0.7)
-    axes.plot(levels, [coverage(runs, level) for level in levels], "o-", color=BLUE, markersize=4)
+    least, most = np.transpose([coverage(runs, level) for level in levels])
+    axes.fill_between(levels, least, most, color=BLUE, alpha=0.15, linewidth=0)
+    axes.plot(levels, least, "o-", color=BLUE, markersize=4)
     axes.set(xlabel="share that the interval should hold", ylabel="share that it holds")
 
 

@@ -1,78 +1,91 @@
 """The figures of a report. Errors are in log10 of a run's cost."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr, ndtr, ndtri
 
-from instaware.intervals import ratio_interval
-from instaware.selection.layout import LOWEST_COST
-from instaware.selection.survival import log_expected
+from instaware.evaluation.comparison import PENALTY, compare
+from instaware.learning.forecast import NEVER
+from instaware.learning.layout import LOWEST_COST
+from instaware.model.gaussian import log_expected
 
-PENALTY = 10  # times the cutoff, for a run that did not finish in a scenario scored by PAR-10
 
+def coverage(runs: pd.DataFrame, level: float = 0.9) -> tuple[float, float]:
+    """Returns the least and the most that the share of runs inside their central interval can be.
 
-def coverage(runs: pd.DataFrame, level: float = 0.9) -> float:
-    """The share of runs inside the central interval. An unfinished run counts with the chance,
-    by the prediction, that it would have ended inside; leaving it out would favour low guesses."""
-    place = ndtr((runs.actual - runs.predicted) / runs.sd).clip(upper=1 - 1e-12)
-    low, high = 0.5 - level / 2, 0.5 + level / 2
-    beyond = (high - place.clip(lower=low)).clip(lower=0) / (1 - place)
-    return float(place.between(low, high).astype(float).where(runs.finished, beyond).mean())
+    It is the Kaplan-Meier estimate over standardised errors: a stopped run is taken to end as the
+    runs that got further did, never as the model says. The two differ by the runs that all were
+    stopped before they could leave the interval.
+    """
+    errors = ((runs.actual - runs.predicted) / runs.sd).to_numpy(float)
+    order = np.lexsort((~runs.finished.to_numpy(bool), errors))
+    errors, ended = errors[order], runs.finished.to_numpy(bool)[order]
+    alive = np.cumprod(np.append(1, 1 - ended / np.arange(len(errors), 0, -1)))
+    edge = ndtri(0.5 + level / 2)
+    below, above = (
+        alive[np.searchsorted(errors, -edge)],
+        alive[np.searchsorted(errors, edge, "right")],
+    )
+    unresolved = above if errors.max(initial=-np.inf) < edge else 0
+    return float(below - above), float(below - above + unresolved)
 
 
 def accuracy(runs: pd.DataFrame) -> dict[str, Any]:
+    failed, runs = int(runs.failed.sum()), runs[~runs.failed]  # a crash has no runtime to predict
+    least, most = coverage(runs)
     done, z = runs[runs.finished], (runs.actual - runs.predicted) / runs.sd
     density = -(z**2) / 2 - np.log(runs.sd * np.sqrt(2 * np.pi))
     return {
         "instances": runs.instance.nunique(),
-        "runs": len(runs),
+        "runs": len(runs) + failed,
+        "failed": failed,
         "unfinished": 1 - len(done) / max(len(runs), 1),
         "rmse": ((done.actual - done.predicted) ** 2).mean() ** 0.5,
         "noise_floor": (done.noise_sd**2).mean() ** 0.5,
         "bias": (done.predicted - done.actual).mean(),
         "correlation": _correlation(done.actual, done.predicted),
         "log_score": density.where(runs.finished, log_ndtr(-z)).mean(),
-        "coverage": coverage(runs),
+        "coverage": least,
+        "coverage_at_most": most,
     }
 
 
-def cells(runs: pd.DataFrame, cutoff: float | None = None) -> pd.DataFrame:
-    """A row for each instance and setting. `cost` is the mean, an unfinished run counting its cap.
+def cells(
+    runs: pd.DataFrame, cutoff: float | None = None, overhead: Mapping[str, float] = {}
+) -> pd.DataFrame:
+    """A row for each instance and setting. `cost` is the mean, an unfinished run counting its cap;
+    with a `cutoff`, each run is charged `overhead` first, and penalised if it then ends too late.
 
     `risk` is what the selector would minimise: the expected penalised or plain log cost.
     """
+    runs = runs.assign(charged=runs.cost + runs.instance.map(lambda name: overhead.get(name, 0)))
     if cutoff:
         late = ndtr((runs.predicted - np.log10(cutoff)) / runs.sd)
         risk = late * PENALTY * cutoff + (1 - late) * 10 ** runs.predicted.clip(
             upper=np.log10(cutoff)
         )
+        for name in ("cost", "charged"):
+            runs[name] = runs[name].where(runs.finished & (runs[name] <= cutoff), PENALTY * cutoff)
     else:
-        risk = log_expected(runs.predicted, runs.sd**2 - runs.noise_sd**2)
+        risk = log_expected(runs.predicted, runs.sd**2 - runs.noise_sd**2) + NEVER * (
+            runs.works <= 0.5
+        )
     runs = runs.assign(risk=risk, turn=runs.groupby(["instance", "setting"]).cumcount() % 2)
     runs = runs.assign(
         first=runs.cost.where(runs.turn == 0), second=runs.cost.where(runs.turn == 1)
     )
-    means = ["cost", "first", "second", "finished", "predicted", "sd", "risk", "default"]
+    means = ["cost", "charged", "first", "second", "finished", "predicted", "sd", "risk", "default"]
     return runs.groupby(["instance", "setting"], sort=False)[means].mean().reset_index()
 
 
-def choices(table: pd.DataFrame, overhead: dict[str, float], cutoff: float | None) -> pd.DataFrame:
+def choices(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each instance that met several settings: the cost of the model's choice, of the
     default, and of an oracle, and how well the settings were ranked."""
     table = table[table.groupby("instance").setting.transform("size") > 1]
     by_instance = table.groupby("instance")
-
-    def charged(rows: pd.DataFrame, features: bool = False) -> pd.Series:
-        rows = rows.set_index("instance")
-        cost = rows.cost + features * rows.index.map(overhead).fillna(0).astype(float)
-        return (
-            cost.where((rows.finished > 0.5) & (cost <= cutoff), PENALTY * cutoff)
-            if cutoff
-            else cost
-        )
-
     chosen = table.loc[by_instance.risk.idxmin()]
     # Given repeated runs, the oracle chooses on one half and is scored on the other.
     oracle = table.loc[by_instance["first"].idxmin()]
@@ -81,9 +94,9 @@ def choices(table: pd.DataFrame, overhead: dict[str, float], cutoff: float | Non
     sums = ranks.pow(2).assign(both=ranks.cost * ranks.predicted).groupby(table.instance).sum()
     return pd.DataFrame(
         {
-            "chosen": charged(chosen, features=True),
-            "default": charged(table[table.default > 0]),
-            "oracle": charged(oracle.assign(cost=oracle.second.fillna(oracle.cost))),
+            "chosen": chosen.set_index("instance").charged,
+            "default": table[table.default > 0].set_index("instance").cost,
+            "oracle": oracle.second.fillna(oracle.cost).set_axis(oracle.instance),
             "rank_correlation": sums.both / (sums.cost * sums.predicted) ** 0.5,
         }
     )
@@ -94,9 +107,10 @@ def gains(per_instance: pd.DataFrame) -> dict[str, Any]:
     pairs = per_instance[["default", "chosen"]].dropna().clip(lower=LOWEST_COST).to_numpy(float)
     if not len(pairs):
         return dict.fromkeys(["speedup", "speedup_interval", "speedup_geometric"])
+    found = compare(pairs[:, 0], pairs[:, 1])
     return {
-        "speedup": pairs[:, 0].sum() / pairs[:, 1].sum(),
-        "speedup_interval": ratio_interval(pairs, 500),
+        "speedup": found.gain,
+        "speedup_interval": found.interval,
         "speedup_geometric": np.exp(np.log(pairs[:, 0] / pairs[:, 1]).mean()),
     }
 

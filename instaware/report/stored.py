@@ -6,74 +6,83 @@ from dataclasses import replace
 from random import Random
 
 from instaware.errors import InstawareError
-from instaware.knowledge import Knowledge
-from instaware.records import Episode
-from instaware.report.trial import Trial, families, predict_runs
+from instaware.evaluation.splits import families
+from instaware.files.text import counted
+from instaware.learning.history import History
+from instaware.learning.posterior import Posterior
+from instaware.records import Episode, merged
+from instaware.report.trial import Trial
 
 FOLDS = 10
 REPLAYED = 600  # episodes; each takes a few milliseconds
-CROSS_VALIDATED = 400  # likewise, but once for each fold
+CROSS_VALIDATED = 400  # instances, likewise, but once for each fold
+Fit = Callable[[list[Episode]], Posterior]
 
 
-def as_predicted(episodes: list[Episode], start: Knowledge, now: Knowledge, source: str) -> Trial:
-    """Probes, and runs that end before the model is loaded, store no prediction. The latest of
-    those are predicted here, from `start` and the episodes before them."""
-    latest, learning = episodes[-REPLAYED:], deepcopy(start)
+def as_predicted(trial: Trial, shipped: set[str]) -> None:
+    """Keeps each instance's first episode, since later ones were predicted from its own runs.
+
+    Probes, and runs that end before the model is loaded, store no prediction; and one for an
+    instance in `shipped` had seen it. The latest of those are predicted here, from the episodes
+    before them.
+    """
+    first = list({e.instance: e for e in reversed(trial.episodes)}.values())
+    first.sort(key=lambda episode: episode.time)
+    if later := len(trial.episodes) - len(first):
+        trial.notes.append(f"{counted(later, 'episode')} of instances already seen: left out")
+    trial.episodes, trial.seen = first, {e.key: at for at, e in enumerate(first)}
+    for run in (run for e in first if e.instance in shipped for run in e.runs):
+        run.predicted = run.predicted_sd = None
+    latest, learning = first[-REPLAYED:], deepcopy(trial.start)
     for episode in latest if any(r.predicted is None for e in latest for r in e.runs) else []:
-        predict_runs(learning, [episode], only_missing=True)
-        learning.learn(episode)
-    trial, met = Trial(source, episodes, now, start, comparable=False), set[str]()
-    for episode in episodes:
-        trial.seen[episode.key] = len(met)
-        met.add(episode.instance)
-    return trial
+        trial.predict(learning, [episode], only_missing=True)
+        learning.learn([episode])
 
 
 def replayed(trial: Trial) -> Trial:
-    """What a copy of the model would have predicted, had it learnt from each instance in turn."""
-    episodes = deepcopy(Random(0).sample(trial.episodes, min(len(trial.episodes), REPLAYED)))
+    """Returns what a copy of the model would predict, if it learnt from each instance in turn."""
+    instances = merged(trial.episodes)
+    episodes = deepcopy(Random(0).sample(instances, min(len(instances), REPLAYED)))
+    replay = replace(
+        trial, episodes=episodes, seen={e.key: n for n, e in enumerate(episodes)}, luck={}
+    )
     learning = deepcopy(trial.start)
     for episode in episodes:
-        predict_runs(learning, [episode])
-        learning.learn(episode)
-    seen = {episode.key: at for at, episode in enumerate(episodes)}
-    return replace(trial, episodes=episodes, seen=seen)
+        replay.predict(learning, [episode])
+        learning.learn(History.scaled([episode], 1 / trial.factor))
+    return replay
 
 
-def on_top_of(start: Knowledge) -> Callable[[list[Episode]], Knowledge]:
-    def learnt(episodes: list[Episode]) -> Knowledge:
-        knowledge = deepcopy(start)
-        for episode in episodes[-CROSS_VALIDATED:]:
-            knowledge.learn(episode)
-        return knowledge
+def on_top_of(trial: Trial) -> Fit:
+    def learnt(episodes: list[Episode]) -> Posterior:
+        posterior = deepcopy(trial.start)
+        posterior.learn(History.scaled(merged(episodes)[-CROSS_VALIDATED:], 1 / trial.factor))
+        return posterior
 
     return learnt
 
 
-def cross_validate(
-    trial: Trial, by: str | None, fit: Callable[[list[Episode]], Knowledge], seed: int
-) -> None:
-    """Replaces the predictions with those of models that never met the instance, or its family.
+def cross_validate(trial: Trial, by: str | None, fit: Fit, seed: int) -> None:
+    """Replaces the predictions with those of models that have not seen the instance, or its family.
 
     With no `by`, the trial's own folds are used if it has any.
     """
-    if by or not trial.folds:
-        family = families(e.name for e in trial.episodes)
-        units = {
-            e.instance: family[e.name] if by == "family" else e.instance for e in trial.episodes
-        }
-        distinct = sorted(set(units.values()))
-        if len(distinct) < 2:
+    family = families(e.name for e in trial.episodes)
+
+    def unit(episode: Episode) -> str:
+        return family[episode.name] if by == "family" else episode.instance
+
+    fold = trial.folds
+    if by or not fold:
+        if len(distinct := sorted(set(map(unit, trial.episodes)))) < 2:
             kind = "families (a family is a folder)" if by == "family" else "instances"
             raise InstawareError(f"cross-validation needs at least two {kind}")
         Random(seed).shuffle(distinct)
-        fold = {unit: at % FOLDS for at, unit in enumerate(distinct)}
-        trial.folds = {instance: fold[unit] for instance, unit in units.items()}
-    for number in sorted(set(trial.folds.values())):
-        held = [e for e in trial.episodes if trial.folds[e.instance] == number]
-        rest = [e for e in trial.episodes if trial.folds[e.instance] != number]
-        predict_runs(fit(rest), held)
-    trial.knowledge, trial.seen = fit(trial.episodes), {}
-    trial.source += (
-        f", cross-validated by {by or 'instance'} in {len(set(trial.folds.values()))} folds"
-    )
+        fold = {name: at % FOLDS for at, name in enumerate(distinct)}
+    for number in sorted(set(fold.values())):
+        held = [e for e in trial.episodes if fold[unit(e)] == number]
+        unseen = {e.instance for e in held}  # one instance may lie in two folders
+        trial.predict(fit([e for e in trial.episodes if e.instance not in unseen]), held)
+    trial.folds = {e.instance: fold[unit(e)] for e in trial.episodes}
+    trial.fitted, trial.seen = fit(trial.episodes), {}
+    trial.source += f", cross-validated by {by or 'instance'} in {len(set(fold.values()))} folds"

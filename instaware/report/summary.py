@@ -8,13 +8,9 @@ import numpy as np
 import pandas as pd
 
 from instaware.errors import InstawareError
-from instaware.records import Setting
 from instaware.report import scores
 from instaware.report.trial import Trial
 from instaware.report.verdict import verdict
-from instaware.selection.survival import MEAN_OVER_LOG_MEAN
-
-ESTIMATED = 300  # the latest solves, for which the model estimates what the default would have cost
 
 
 @dataclass
@@ -37,10 +33,9 @@ def score(trial: Trial) -> Report:
     if runs.empty:
         advice = "solve or stream some instances first, or name some, with enough --budget"
         raise InstawareError(f"no runs to report on: {trial.notes[0] if trial.notes else advice}")
-    cells = scores.cells(runs, trial.cutoff)
-    if not trial.comparable:  # a schedule stops most runs early, which says little of their rank
-        cells = cells[cells.finished > 0.5]
-    instances = scores.choices(cells, trial.overhead, trial.cutoff)
+    # A schedule stops most runs early, and makes none to compare with, so it shows no ranking.
+    cells = scores.cells(runs, trial.cutoff, trial.overhead)
+    instances = scores.choices(cells if trial.comparable else cells[:0])
     ranking = {
         "rank_correlation": instances.rank_correlation.mean(),
         "regret": instances.chosen.sum() / instances.oracle.sum()
@@ -48,16 +43,13 @@ def score(trial: Trial) -> Report:
         else None,
     }
     par10 = instances[["chosen", "default", "oracle"]].mean().to_dict() if trial.cutoff else None
-    if not trial.comparable:
-        instances = _estimated(trial)
-    instances["family"] = runs.groupby("instance").family.first()
+    instances["family"] = instances.index.map(runs.groupby("instance").family.first())
     by_family = dict(list(instances.groupby("family")))
     summary = {
         "source": trial.source,
         **scores.accuracy(runs),
         **ranking,
         **scores.gains(instances),
-        "speedup_is_estimate": not trial.comparable,
         "baseline": trial.baseline,
         "par10": par10,
         "confident": scores.accuracy(runs[runs.sd <= runs.sd.median()]),
@@ -69,43 +61,19 @@ def score(trial: Trial) -> Report:
         "notes": trial.notes,
     }
     summary = _plain(summary)
-    return Report({"verdict": verdict(summary)} | summary, runs, instances, trial)
+    return Report({"verdict": verdict(summary) + trial.caveats} | summary, runs, instances, trial)
 
 
 def _largest_families(runs: pd.DataFrame) -> Any:
     return runs[runs.family.isin(runs.family.value_counts().index[:100])].groupby("family")
 
 
-def _estimated(trial: Trial) -> pd.DataFrame:
-    """Solves never finish a default run to compare with, so the model stands in for one."""
-    model, rows = trial.knowledge.model, {}
-    engine, space = next(iter(trial.knowledge.layout.spaces.items()))
-    terms = trial.knowledge.layout.terms([Setting(engine, space.complete({}))])[0]
-    complete = engine in trial.knowledge.layout.complete
-    # Training finishes many runs on an instance; a solve, one at most beside its probes.
-    solves = [
-        e
-        for e in trial.episodes
-        if (e.status == "SAT" or (complete and e.status != "UNKNOWN"))
-        and sum(r.finished and not r.probe for r in e.runs) <= 1
-    ]
-    for episode in solves[-ESTIMATED:]:
-        chosen = sum(run.cost for run in episode.runs)
-        default = 10 ** (
-            terms @ model.predict(episode.features, episode.instance).mean
-            + MEAN_OVER_LOG_MEAN * (not complete)
-        )
-        rows[episode.instance] = chosen, min(default, 100 * chosen)  # beyond that it is a guess
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["chosen", "default"], dtype=float)
-
-
 def _important_features(trial: Trial) -> dict[str, float]:
     """How far one standard deviation of a feature moves the prediction, over the settings run."""
-    model = trial.knowledge.model
-    settings = {
-        run.setting for episode in trial.episodes[-200:] for run in trial.knowledge.telling(episode)
-    }
-    effects = model.basis.slopes(model.regression.mean) @ trial.knowledge.layout.terms(settings).T
+    posterior = trial.fitted or trial.start
+    model = posterior.model
+    settings = {run.setting for episode in trial.episodes[-200:] for run in trial.scored(episode)}
+    effects = model.basis.slopes(model.regression.mean) @ posterior.layout.terms(settings).T
     sizes = np.sqrt(np.square(effects).sum(1) / max(len(settings), 1))
     return {str(model.basis.names[at]): sizes[at] for at in np.argsort(-sizes)[:12]}
 

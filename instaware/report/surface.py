@@ -9,16 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from instaware.knowledge import LAYOUT
-from instaware.model.gaussian import Belief
+from instaware.engines.local.saps_space import ALPHA, RHO
+from instaware.learning.forecast import Forecast
+from instaware.learning.layout import LOWEST_COST
 from instaware.records import Params, Run, Setting
-from instaware.selection.layout import LOWEST_COST
-from instaware.solvers.saps_space import ALPHA, RHO
 
 
-def draw_surface(
-    axes: Axes, belief: Belief, others: Params, runs: Iterable[Run] = (), pace: float = 1.0
-) -> None:
+def draw_surface(axes: Axes, forecast: Forecast, others: Params, runs: Iterable[Run] = ()) -> None:
     """`others` gives psmooth and wp. A run under another psmooth is drawn at the rho that smooths
     as much, and left out if there is none."""
     alphas, rhos = (
@@ -26,7 +23,9 @@ def draw_surface(
         np.linspace(RHO.low, RHO.high, 40),
     )
     grid = (Setting("saps", others | {"alpha": a, "rho": r}) for r in rhos for a in alphas)
-    seconds = pace * 10 ** (LAYOUT.terms(grid) @ belief.mean).reshape(len(rhos), len(alphas))
+    seconds = 10 ** (forecast.layout.terms(grid) @ forecast.belief.mean).reshape(
+        len(rhos), len(alphas)
+    )
     measured = defaultdict[tuple[float, float], list[Run]](list)
     for run in runs:
         if run.setting.engine == "saps" and others["psmooth"]:

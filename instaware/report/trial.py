@@ -1,26 +1,27 @@
 """Runs with the predictions that were made without them: what every report is about."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
-from instaware.features.probes import without_probes
-from instaware.forecast import annotate
-from instaware.knowledge import Knowledge
-from instaware.records import Episode, Setting
-from instaware.selection.layout import LOWEST_COST
+from instaware.engines.local.probes import without_probes
+from instaware.evaluation.splits import families
+from instaware.learning.forecast import Forecast
+from instaware.learning.layout import LOWEST_COST
+from instaware.learning.posterior import Posterior
+from instaware.records import Episode, Run, Setting
+
+COLUMNS = ["instance", "name", "family", "seen", "setting", "default", "cost", "finished", "failed"]
 
 
 @dataclass
 class Trial:
     source: str  # where the runs came from, in words
     episodes: list[Episode]
-    knowledge: Knowledge
-    start: Knowledge  # what was known before any of these runs
+    start: Posterior  # what is known without any of these instances
+    fitted: Posterior | None = None  # with them, which only says what features matter
     # Whether every instance met the same settings, so that they can be compared directly.
     comparable: bool = True
     default: dict[str, Setting] = field(default_factory=dict)  # by instance
@@ -30,46 +31,51 @@ class Trial:
     seen: dict[str, int] = field(default_factory=dict)  # instances learnt from before each episode
     folds: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # on what the model could not unlearn
+    factor: float = 1.0  # of the machine whose seconds the costs are
+    # For each run, by its `id`: the variance that is luck, and the probability that it does not fail.
+    luck: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+    def scored(self, episode: Episode) -> list[Run]:
+        """Local search is predicted given that there is a solution, so it is scored only there."""
+        layout = self.start.layout
+        engines = layout.spaces if episode.status == "SAT" else layout.complete
+        return [run for run in episode.runs if run.setting.engine in engines]
 
     def table(self) -> pd.DataFrame:
-        """A row a predicted run."""
-        layout, noise = self.knowledge.layout, self.knowledge.model.spreads.noise
-        family = families(e.name for e in self.episodes)
-        runs = pd.DataFrame(
-            [
-                (e.instance, e.name, family[e.name], self.seen.get(e.key, 0), str(run.setting),
-                 run.setting == self.default.get(e.instance), run.cost, run.finished, run.predicted,
-                 run.predicted_sd, noise[layout.groups[run.setting.engine]] ** 0.5)
-                for e in self.episodes
-                for run in self.knowledge.telling(e)
-                if run.predicted is not None and run.predicted_sd
-            ],
-            columns=["instance", "name", "family", "seen", "setting", "default", "cost", "finished",
-                     "predicted", "sd", "noise_sd"],
-        )  # fmt: skip
+        """Returns a row for each predicted run."""
+        family, rows = families(e.name for e in self.episodes), []
+        layout, noise = self.start.layout, (self.fitted or self.start).model.spreads.noise
+        for e in self.episodes:
+            regimes = layout.regimes(e.features, e.status != "UNSAT")
+            for run in self.scored(e):
+                if run.predicted is not None and run.predicted_sd:
+                    engine = layout.numbers[run.setting.engine]
+                    variance, works = self.luck.get(id(run), (noise[engine, regimes[engine]], 1))
+                    rows.append((
+                        e.instance, e.name, family[e.name], self.seen.get(e.key, 0), str(run.setting),
+                        run.setting == self.default.get(e.instance), run.cost, run.finished, run.failed,
+                        run.predicted, run.predicted_sd, variance**0.5, works,
+                    ))  # fmt: skip
+        runs = pd.DataFrame(rows, columns=[*COLUMNS, "predicted", "sd", "noise_sd", "works"])
         return runs.assign(actual=np.log10(runs.cost.astype(float).clip(lower=LOWEST_COST)))
 
+    def predict(
+        self, model: Posterior, episodes: Iterable[Episode], only_missing: bool = False
+    ) -> None:
+        """Notes on the runs what `model` expects. A probe is predicted without its own features."""
+        for episode in episodes:
+            for probes, known in (
+                (True, without_probes(episode.features)),
+                (False, episode.features),
+            ):
+                runs = [run for run in self.scored(episode) if run.probe == probes]
+                if runs := [run for run in runs if run.predicted is None or not only_missing]:
+                    self.annotate(model.forecast(known).on_machine(self.factor), runs)
 
-def families(names: Iterable[str]) -> dict[str, str]:
-    """Each name's folder, with as much of its path as tells it from the others.
-
-    One path that ends with another is the same folder, met from elsewhere.
-    """
-    folders = {n: tuple(p for p in PurePath(n).parent.parts if p != "..") for n in set(names)}
-    endings = {f: [f[at:] for at in reversed(range(len(f)))] for f in set(folders.values())}
-    partial = {ending for own in endings.values() for ending in own[:-1]}
-    uses = Counter(ending for f, own in endings.items() if f not in partial for ending in own)
-    label = {f: next((e for e in own if uses[e] == 1), f) for f, own in endings.items()}
-    return {name: str(PurePath(*label[folder])) for name, folder in folders.items()}
-
-
-def predict_runs(
-    knowledge: Knowledge, episodes: Iterable[Episode], only_missing: bool = False
-) -> None:
-    """A probe is predicted without the features that were measured on it."""
-    for episode in episodes:
-        for probes, known in ((True, without_probes(episode.features)), (False, episode.features)):
-            runs = [run for run in knowledge.telling(episode) if run.probe == probes]
-            if runs := [run for run in runs if run.predicted is None or not only_missing]:
-                belief = knowledge.model.predict(known)
-                annotate(runs, belief, knowledge.layout, knowledge.model.spreads.noise)
+    def annotate(self, forecast: Forecast, runs: list[Run]) -> None:
+        forecast.annotate(runs)
+        settings = [run.setting for run in runs]
+        variances = forecast.run_variance[forecast.layout.engines(settings)]
+        works = forecast.works(forecast.layout.terms(settings))
+        self.luck |= dict(zip(map(id, runs), zip(variances, works, strict=True), strict=True))

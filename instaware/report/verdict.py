@@ -13,19 +13,14 @@ def verdict(summary: dict[str, Any]) -> list[str]:
 def _time_saved(s: dict[str, Any]) -> str:
     if s["speedup"] is None:
         return "These runs do not show the time saved: a report on formulas measures it."
-    speedup, (low, high) = s["speedup"], s["speedup_interval"]
-    speedup = s["speedup_geometric"] if s["speedup_is_estimate"] else speedup
+    speedup = s["speedup"]
     change = f"{speedup:.2f} times less" if speedup >= 1 else f"{1 / speedup:.2f} times more"
-    if s["speedup_is_estimate"]:
-        return (
-            f"By the model's own estimate, a typical solve took {change} search time than"
-            f" {s['baseline']} would have; a report on formulas measures it."
-        )
-    doubt = ", so the difference may be chance" if low <= 1 <= high else ""
-    return (
-        f"The model's choices take {change} time than {s['baseline']}"
-        f" (95% interval of the gain: {low:.2f} to {high:.2f}{doubt})."
-    )
+    spread = "on too few instances to tell that from chance"
+    if s["speedup_interval"]:
+        low, high = s["speedup_interval"]
+        chance = ", so the difference may be chance" if low <= 1 <= high else ""
+        spread = f"95% interval of the gain: {low:.2f} to {high:.2f}{chance}"
+    return f"The model's choices take {change} time than {s['baseline']} ({spread})."
 
 
 def _distance(s: dict[str, Any]) -> str:
@@ -38,15 +33,24 @@ def _distance(s: dict[str, Any]) -> str:
 
 
 def _error_bars(s: dict[str, Any]) -> str:
-    inside = f"{s['coverage']:.0%} of runs fall inside their 90% interval"
-    if s["runs"] * (1 - s["unfinished"]) < FEW_RUNS:
+    least, most = s["coverage"], s["coverage_at_most"]
+    share = f"{least:.0%}" if most - least < 0.01 else f"between {least:.0%} and {most:.0%}"
+    inside = f"{share} of runs fall inside their 90% interval"
+    if (most >= HOLDS or s["runs"] < FEW_RUNS) and (s["runs"] - s["failed"]) * (
+        1 - s["unfinished"]
+    ) < FEW_RUNS:
         return f"Too few runs finished to judge the error bars: so far {inside}."
-    judgement = "do not hold" if s["coverage"] < HOLDS else "hold"
-    judgement += ", and are wider than they need be" if s["coverage"] > 0.97 else ""
+    if least < HOLDS <= most:
+        return f"Too many runs were stopped early to judge the error bars: {inside}."
+    judgement = "do not hold" if most < HOLDS else "hold"
+    if least > 0.97:
+        judgement += ", and are wider than they need be"
     failing = [
-        f"{name} ({figures['coverage']:.0%})"
+        f"{name} ({figures['coverage_at_most']:.0%})"
         for name, figures in s["families"].items()
-        if figures["coverage"] < HOLDS and figures["runs"] >= FEW_RUNS and len(s["families"]) > 1
+        if figures["coverage_at_most"] < HOLDS
+        and figures["runs"] >= FEW_RUNS
+        and len(s["families"]) > 1
     ]
     more = f" and {len(failing) - 6} more" if len(failing) > 6 else ""
     where = f" They are too narrow on {', '.join(failing[:6])}{more}." if failing else ""

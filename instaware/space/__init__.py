@@ -9,6 +9,7 @@ from instaware.records import Params
 from instaware.space.parameters import Parameter
 
 TRIES = 1000  # to draw a setting that is not forbidden
+CHANGES = 3  # parameters that differ from the default, in a sample that is drawn near it
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from time import time
 
-from instaware.drafts import DRAFT
+from instaware.files.drafts import DRAFT
 
 NAME = re.compile(
     rf"(?P<draft>{DRAFT})?posterior-(?P<release>[0-9a-f]{{8}})-"

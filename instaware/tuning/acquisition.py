@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from instaware.learning.layout import Layout
 from instaware.model.gaussian import Array, normal_cdf
 from instaware.records import Params
-from instaware.selection.layout import Layout
 from instaware.tuning.race import Race
 from instaware.tuning.surrogates import Data, ignorance, regress
 
@@ -48,15 +48,15 @@ class Prices:
         self._cached = defaultdict[object, set[int]](set)
         self._instances = max(1, min(race.length, race.instances))
         with race.lock:
-            results = {setting: dict(timings) for setting, timings in race.results.items()}
+            results = {setting: dict(runs) for setting, runs in race.results.items()}
         terms, self._weights = layout.terms(results), []
         for stage in range(len(stages)):
             rows = []
-            for number, (setting, timings) in enumerate(results.items()):
-                for pair, timing in timings.items():
-                    costs = timing.stages if len(stages) > 1 else (timing.cost,)
+            for number, (setting, runs) in enumerate(results.items()):
+                for pair, run in runs.items():
+                    costs = run.stages if len(stages) > 1 else (run.cost,)
                     if stage < len(costs):
-                        whole = timing.finished or stage < len(costs) - 1
+                        whole = run.finished or stage < len(costs) - 1
                         rows.append((number, pair % race.instances, costs[stage], whole))
                         if whole and stage < len(stages) - 1:
                             self._cached[self._key(stage, setting.params)].add(rows[-1][1])

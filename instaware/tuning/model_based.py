@@ -7,14 +7,14 @@ from time import perf_counter
 
 import numpy as np
 
+from instaware.learning.layout import Layout
 from instaware.model.gaussian import Array, Belief
+from instaware.portfolio.candidates import Candidates, sampled_settings
 from instaware.records import Params, Setting
-from instaware.selection.climb import climb
-from instaware.selection.layout import Layout
-from instaware.selection.menu import Menu, sampled_settings
+from instaware.space.climb import climb
 from instaware.tuning.acquisition import ACQUISITIONS, Prices
 from instaware.tuning.race import Race
-from instaware.tuning.surrogates import SURROGATES, Data, Predictor, ignorance, regress
+from instaware.tuning.surrogates import SURROGATES, Data, Surrogate, ignorance, regress
 
 FIRST_RANDOM = 8  # settings, before there is anything to fit
 RANDOM_EVERY = 4  # so that a wrong model cannot hide a region for ever
@@ -40,7 +40,9 @@ class ModelBased:
         self.race, self.surrogate, self.acquisition = race, surrogate, acquisition
         self.stages, layout = stages, Layout({engine: race.space}, {engine})
         self.layout, self.prior = known or (layout, ignorance(layout))
-        self.menu = Menu(self.layout, sampled_settings(self.layout, {engine: race.fixed}, seed))
+        self.sampled = Candidates(
+            self.layout, sampled_settings(self.layout, {engine: race.fixed}, seed)
+        )
         self._informed = bool(known)
         self._lock = threading.Lock()
         self._waiting: list[Setting] = []
@@ -70,12 +72,17 @@ class ModelBased:
             self._waiting = [*map(race.setting, random.sample(near, min(len(near), BATCH)))]
         return self._waiting.pop(0) if self._waiting else race.sample(random)
 
-    def _fit(self, seed: int) -> Predictor:
+    def _fit(self, seed: int) -> Surrogate:
         race = self.race
         with race.lock:
-            settings = [setting for setting, timings in race.results.items() if timings]
+            settings = [setting for setting, runs in race.results.items() if runs]
             rows = [
-                (number, pair % race.instances, min(t.cost, race.cutoff), t.finished)
+                (
+                    number,
+                    pair % race.instances,
+                    race.cutoff if t.failed else min(t.cost, race.cutoff),
+                    t.finished,
+                )
                 for number, setting in enumerate(settings)
                 for pair, t in list(race.results[setting].items())[:MOST_RUNS]
             ]
@@ -98,8 +105,8 @@ class ModelBased:
             worth = ACQUISITIONS[self.acquisition](mean[1:], sd[1:])
             return -worth / prices(candidates, terms) ** cooling if prices else -worth
 
-        sampled = [setting.params for setting in self.menu.settings]
-        losses = loss(sampled, self.menu.terms)
+        sampled = [setting.params for setting in self.sampled.settings]
+        losses = loss(sampled, self.sampled.terms)
         found = [sampled[at] for at in np.argsort(losses)[:BATCH]]
         for start in (incumbent.params, found[0]):
             found += climb(race.space, start, loss, race.fixed, random, rounds=3)

@@ -64,9 +64,11 @@ class ParamILS:
     def _total(self, setting: Setting, length: int, bound: float = math.inf) -> float:
         """Capped by `bound`, and by twice what the incumbent takes."""
         race = self.race
-        while race.length < length:
+        while race.length < length and not race.has_failed(race.incumbent):
             race.extend(force=True)
         self._lengths[setting] = max(self._lengths.get(setting, 0), length)
+        if race.has_failed(setting):
+            return math.inf
         bound = min(bound, AGGRESSIVE * race.total(race.incumbent, range(length)))
         return race.total(setting, range(length), bound)
 

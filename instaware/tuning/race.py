@@ -4,14 +4,13 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, takewhile
 from random import Random
 
 from instaware.deadline import Deadline, Expired
-from instaware.records import Params, Setting
-from instaware.selection.menu import CHANGES
-from instaware.space import Space
+from instaware.records import Params, Run, Setting
+from instaware.space import CHANGES, Space
 
 SHORTEST_CAP = 0.001
 # A challenger may trail by this many of the standard deviations that exponential runs would have.
@@ -23,15 +22,6 @@ MOST_PAIRS = 2000
 MOST_IDLE = 2000  # steps in a row that needed no run, which shows the space to be used up
 
 
-@dataclass(frozen=True)
-class Timing:
-    """`cost` is a lower bound unless `finished`. `stages` are a pipeline's parts of it."""
-
-    cost: float
-    finished: bool
-    stages: tuple[float, ...] = ()
-
-
 @dataclass
 class Race:
     """Pair `i` is instance `i % instances` under its seed number `i // instances`. The incumbent
@@ -40,7 +30,7 @@ class Race:
     `run(setting, pair, cap)` makes a run; None says that its instance is unusable.
     """
 
-    run: Callable[[Setting, int, float], Timing | None]
+    run: Callable[[Setting, int, float], Run | None]
     space: Space
     incumbent: Setting
     fixed: Params
@@ -50,14 +40,17 @@ class Race:
     deadline: Deadline
     deterministic: bool = False
     on_step: Callable[[], None] = lambda: None
-    results: dict[Setting, dict[int, Timing]] = field(default_factory=lambda: defaultdict(dict))
+    results: dict[Setting, dict[int, Run]] = field(default_factory=lambda: defaultdict(dict))
     length: int = 0
+    most_runs: float = math.inf
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()
         self.budget = self.deadline.left()
         self.most_pairs = self.instances if self.deterministic else max(MOST_PAIRS, self.instances)
         self.unusable: set[int] = set()
+        self.failures = defaultdict[Setting, set[int]](set)  # the pairs on which each has failed
+        self._traps: dict[int, int] = {}  # for each instance on which a run failed, one such pair
         self.runs = self._idle = 0
         self._extending = 0.0  # seconds
         self._standing: tuple[object, list[float]] = None, []
@@ -71,11 +64,54 @@ class Race:
         """The run's penalised cost; None if it has not been made, or was capped."""
         if pair % self.instances in self.unusable:
             return 0.0
-        if not (timing := self.results.get(setting, {}).get(pair)):
+        if not (run := self.results.get(setting, {}).get(pair)):
             return None
-        if timing.cost >= self.cutoff * (1 if timing.finished else 0.99):
+        if run.failed or run.cost >= self.cutoff * (1 if run.finished else 0.99):
             return self.penalty * self.cutoff
-        return timing.cost if timing.finished else None
+        return run.cost if run.finished else None
+
+    def record(self, setting: Setting, pair: int, run: Run) -> None:
+        self.results[setting][pair] = run
+        if run.failed:
+            self.failures[setting].add(pair)
+            self._traps.setdefault(pair % self.instances, pair)
+
+    def has_failed(self, setting: Setting) -> bool:
+        """An instance on which every setting fails is not held against any."""
+        return any(
+            pair % self.instances not in self.unusable
+            for pair in list(self.failures.get(setting, ()))
+        )
+
+    def is_sound(self, setting: Setting, run: bool = True) -> bool:
+        """Returns whether it has never failed, not even where others have. With `run`, it is
+        tried there if it has not been."""
+        for pair in list(self._traps.values()):
+            if run and not self.has_failed(setting):
+                self.cost(setting, pair)
+            if self.known(setting, pair) is None:
+                return False
+        return not self.has_failed(setting)
+
+    def elect(self, run: bool = True) -> bool:
+        """Makes the incumbent the best of the sound settings that got furthest, if there is one."""
+
+        def reach(setting: Setting) -> tuple[int, float]:
+            costs = [self.known(setting, pair) for pair in list(self.results.get(setting, ()))]
+            return len(costs) - costs.count(None), -sum(filter(None, costs))
+
+        for setting in sorted([self.incumbent, *self.results], key=reach, reverse=True):
+            if self.is_sound(setting, run):
+                with self.lock:
+                    self.incumbent, self.length = setting, 0
+                    while (
+                        self.length < self.most_pairs
+                        and self.known(setting, self.length) is not None
+                    ):
+                        self.length += 1
+                    self._standing = None, []
+                return True
+        return False
 
     def cost(self, setting: Setting, pair: int, bound: float = math.inf) -> float:
         """Infinite if it is over `bound`, which is as far as the run is allowed to go."""
@@ -107,7 +143,7 @@ class Race:
             return self.incumbent, list(costs)
 
     def mean(self) -> float:
-        """The incumbent's."""
+        """Returns the incumbent's mean penalised cost."""
         costs = self.standing()[1]
         return sum(costs) / max(len(costs) - costs.count(0), 1)
 
@@ -115,15 +151,21 @@ class Race:
         """Runs it on the incumbent's pairs for as long as it keeps up; True if it takes over."""
         while True:
             incumbent, theirs = self.standing()
-            if setting == incumbent:
+            if setting == incumbent or not theirs or self.has_failed(setting):
                 return False
+            # An incumbent that has failed stays only until any sound setting is found.
+            if self.has_failed(incumbent) and self.is_sound(setting) and self.elect():
+                return self.incumbent == setting
             lead = squares = 0.0
             for done, pair in enumerate(self._order(setting, theirs, random), 1):
                 squares += min(theirs[pair], self.cutoff) ** 2
                 slack = margin * math.sqrt(squares * (1 - done / len(theirs)))
                 lead += theirs[pair] - self.cost(setting, pair, theirs[pair] + lead + slack)
-                if lead < -slack or (lead <= 0 and theirs[pair] >= self.cutoff):
+                behind = lead < -slack or (lead <= 0 and theirs[pair] >= self.cutoff)
+                if behind or self.has_failed(setting):
                     return False
+            if lead > 0 and not self.is_sound(setting):
+                return False
             with self.lock:
                 if (incumbent, len(theirs)) == (self.incumbent, self.length):  # else it moved on
                     self.incumbent = setting if lead > 0 else incumbent
@@ -159,6 +201,8 @@ class Race:
             with self.lock:
                 self._extending += left - self.deadline.left()
                 self.length += (incumbent, pair) == (self.incumbent, self.length)
+        if self._traps and not self.is_sound(self.incumbent):
+            self.elect()
 
     def open(self, random: Random, guess: Setting) -> None:
         """Finds a first incumbent under caps that grow, each on another instance. A default can
@@ -192,19 +236,18 @@ class Race:
         """Proposers call this between settings. It raises `Expired` when there is no more to do."""
         self.deadline.check()
         self._idle += 1
-        if self._idle > MOST_IDLE or len(self.unusable) == self.instances:
+        if (
+            self._idle > MOST_IDLE
+            or self.runs >= self.most_runs
+            or len(self.unusable) == self.instances
+        ):
             raise Expired
         self.on_step()
 
     def resume(self) -> None:
-        """Given earlier `results`: the incumbent was the best of those that got furthest. Its
-        gaps, where the instances have changed, are filled now."""
-
-        def reach(setting: Setting) -> tuple[int, float]:
-            costs = [self.known(setting, pair) for pair in self.results.get(setting, ())]
-            return len(costs) - costs.count(None), -sum(filter(None, costs))
-
-        self.incumbent = max([self.incumbent, *self.results], key=reach)
+        """Goes on from the runs that were recorded. The incumbent's gaps, where the instances have
+        changed, are filled now."""
+        self.elect()
         for pair in range(max(self.results.get(self.incumbent, ()), default=-1) + 1):
             self.cost(self.incumbent, pair)
             self.length = pair + 1
@@ -212,15 +255,21 @@ class Race:
     def _make(self, setting: Setting, pair: int, cap: float) -> None:
         try:
             self.deadline.check()
-            timing = self.run(setting, pair, cap)
+            if self.runs >= self.most_runs:
+                raise Expired
+            run = self.run(setting, pair, cap)
+            # A run that the budget cut short decides nothing, unless it is all that there is.
+            short = run and not (run.finished or run.failed) and run.cost < 0.99 * cap
+            if run and short and not self.length and self.deadline.left():
+                run, short = replace(run, cost=cap), False
             with self.lock:
-                if timing:
-                    self.results[setting][pair] = timing
+                if run:
+                    self.record(setting, pair, run)
                 else:
                     self.unusable.add(pair % self.instances)
                 self.runs, self._idle = self.runs + 1, 0
-            if timing and not timing.finished:
-                self.deadline.check()  # cut short by the budget, so it decides nothing
+            if short:
+                raise Expired
         finally:
             with self.lock:
                 self._claimed.remove((setting, pair))

@@ -2,19 +2,23 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
 
 from instaware.deadline import Expired
 from instaware.errors import InstawareError
-from instaware.meeting import seed_of
+from instaware.learning.layout import Layout
+from instaware.learning.predictor import Predictor
 from instaware.model.gaussian import Belief
-from instaware.records import Setting
-from instaware.selection.layout import Layout
+from instaware.portfolio.candidates import candidates_for
+from instaware.portfolio.options import check_number
+from instaware.portfolio.session import Session
+from instaware.portfolio.solving import forecast_for
+from instaware.records import Setting, seed_of
 from instaware.tuning.acquisition import ACQUISITIONS
-from instaware.tuning.field import Field
+from instaware.tuning.instances import Instances
 from instaware.tuning.model_based import ModelBased
 from instaware.tuning.paramils import ParamILS
 from instaware.tuning.race import Race
@@ -37,8 +41,14 @@ class Method:
         for name, names in zip(given, (METHODS, [*SURROGATES], [*ACQUISITIONS]), strict=True):
             if name not in names:
                 raise InstawareError(f"{name!r} is not one of {', '.join(names)}")
-        if self.basic_runs < 1:
-            raise InstawareError("basic-runs must be at least 1")
+        check_number("basic-runs", self.basic_runs, lowest=1, whole=True)
+        for name, owner in (
+            ("surrogate", "model"),
+            ("acquisition", "model"),
+            ("basic_runs", "basic"),
+        ):
+            if self.name != owner and getattr(self, name) != getattr(Method, name):
+                raise InstawareError(f"{name.replace('_', '-')} applies only to the method {owner}")
 
     def proposer(
         self, race: Race, seed: int, stages: Sequence[Sequence[str]] = ((),), known: Known = None
@@ -50,10 +60,13 @@ class Method:
         return ModelBased(race, self.surrogate, acquisition, seed, stages, known)
 
 
-def search(race: Race, field: Field, default: Setting, method: Method) -> None:
-    options, workers = field.learner.options, field.tour.workers
+def search(
+    race: Race, train: Instances, default: Setting, method: Method, model: Predictor
+) -> None:
+    """`model` gives the search its start, so it must not know the instances that are held out."""
+    options, workspace = train.workspace.options, train.workspace
     stages = [names for _, names in options.target.stages] if options.target else [()]
-    known, guess = _foreknowledge(field, default)
+    known, guess = _foreknowledge(train, default, model)
     propose = method.proposer(race, options.seed, stages, known)
 
     def lane(number: int) -> None:
@@ -68,25 +81,24 @@ def search(race: Race, field: Field, default: Setting, method: Method) -> None:
             raise
 
     try:
-        workers.each(lane, range(workers.slots))
+        workspace.each(lane, range(workspace.slots))
     finally:
-        field.commit()
+        train.commit()
 
 
-def _foreknowledge(field: Field, default: Setting) -> tuple[Known, Setting]:
-    """What the per-instance model believes of the first few instances, and its best setting.
-
-    It is loaded before any run, since it must not learn half an episode.
-    """
-    learner, forecasts = field.learner, []
+def _foreknowledge(train: Instances, default: Setting, model: Predictor) -> tuple[Known, Setting]:
+    """Returns what the per-instance model believes of the first few instances, and its best setting."""
+    sessions: list[Session] = []
     with contextlib.suppress(Expired):
-        for number in range(min(FORESEEN, len(field.sources)) if learner.knowledge().runs else 0):
-            if visit := field.visit(number):
-                forecasts.append(learner.forecast(visit))
-    if not forecasts:
+        for number in range(min(FORESEEN, len(train.sources)) if model.posterior().runs else 0):
+            sessions += filter(None, [train.session(number)])
+    if not sessions:
         return None, default
+    forecasts = [forecast_for(session, model) for session in sessions]
     belief = Belief(
         np.mean([forecast.belief.mean for forecast in forecasts], 0),
         np.mean([forecast.belief.covariance for forecast in forecasts], 0),
     )
-    return (learner.layout, belief), forecasts[0].revised(belief).best()
+    forecast = replace(forecasts[0], belief=belief, status="SAT")
+    candidates = candidates_for(sessions[0], forecast, model.posterior().candidates)
+    return (model.layout, belief), candidates.best(forecast)

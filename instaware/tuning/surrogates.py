@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from instaware.model.fit import RUN_SD
+from instaware.constants import EXPONENTIAL_SD
+from instaware.learning.layout import LOWEST_COST, Layout
 from instaware.model.gaussian import Array, Belief, Observations, fit_sites, tail_moments
-from instaware.selection.layout import LOWEST_COST, Layout
 
 # From rows of terms, to the mean and standard deviation of log10 cost less that of the first row.
-Predictor = Callable[[Array], tuple[Array, Array]]
+Surrogate = Callable[[Array], tuple[Array, Array]]
 TERM_SD = np.array([2.0, 1.0, 1.0, 0.7])  # before any data, by degree
 MOST_GP_SETTINGS = 300
 
@@ -50,7 +50,7 @@ def ignorance(layout: Layout) -> Belief:
 
 def regress(data: Data, prior: Belief) -> Fit:
     """Takes turns between the weights, and each instance's hardness and the noise."""
-    counts, noise = np.bincount(data.instance), RUN_SD**2
+    counts, noise = np.bincount(data.instance), EXPONENTIAL_SD**2
     # A start from the capped values themselves, which mostly follow the incumbent's.
     hardness = np.bincount(data.instance, data.value - data.value.mean()) / (counts + 1)
     seen = Observations(data.terms[data.setting], data.value, data.exact, data.value)
@@ -66,12 +66,12 @@ def regress(data: Data, prior: Belief) -> Fit:
         excess = tail_moments(z)[0]
         residual = spread * np.where(data.exact, z, excess)
         squares = spread**2 * np.where(data.exact, z**2, 1 + z * excess)
-        noise = float((squares.sum() + 5 * RUN_SD**2) / (len(values) + 5))
+        noise = float((squares.sum() + 5 * EXPONENTIAL_SD**2) / (len(values) + 5))
         hardness += (np.bincount(data.instance, residual) - hardness / 2) / (counts + 0.5)
     return Fit(belief, mean + residual, noise)
 
 
-def regression(data: Data, fit: Fit, seed: int) -> Predictor:
+def regression(data: Data, fit: Fit, seed: int) -> Surrogate:
     def predict(terms: Array) -> tuple[Array, Array]:
         mean, variance = fit.belief.along(terms - terms[0])
         return mean, np.sqrt(variance)
@@ -84,7 +84,7 @@ def _by_setting(data: Data, fit: Fit) -> tuple[Array, Array]:
     return np.bincount(data.setting, fit.values) / counts, counts
 
 
-def forest(data: Data, fit: Fit, seed: int) -> Predictor:
+def forest(data: Data, fit: Fit, seed: int) -> Surrogate:
     from sklearn.ensemble import RandomForestRegressor
 
     means, counts = _by_setting(data, fit)
@@ -99,7 +99,7 @@ def forest(data: Data, fit: Fit, seed: int) -> Predictor:
     return predict
 
 
-def gaussian_process(data: Data, fit: Fit, seed: int) -> Predictor:
+def gaussian_process(data: Data, fit: Fit, seed: int) -> Surrogate:
     """Its length scale is the best of a few, which is far quicker than following the gradient."""
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import Matern

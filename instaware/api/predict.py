@@ -1,0 +1,128 @@
+"""What solving an instance would take, without solving it."""
+
+import math
+import os
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from instaware.cnf.sources import Source, name_of
+from instaware.deadline import Deadline
+from instaware.engines.local.saps_space import SAPS_DEFAULTS
+from instaware.errors import InstawareError
+from instaware.files.drafts import output
+from instaware.learning.forecast import Z90, Forecast
+from instaware.learning.layout import LOWEST_COST
+from instaware.model.gaussian import log_expected
+from instaware.portfolio.options import Keywords, Options
+from instaware.portfolio.scheduler import Scheduler, State
+from instaware.portfolio.solving import scheduler_for
+from instaware.portfolio.workspace import Workspace
+from instaware.records import Params, Setting
+
+HORIZON = 10.0  # seconds that the plan covers when no `time` is given
+UNFAMILIAR = 0.4  # similarity to the nearest instance seen
+
+
+@dataclass
+class Share:
+    """One setting's part in a plan: the time it may get, and the chance that it answers."""
+
+    engine: str
+    params: Params
+    seconds: float = 0.0
+    chance: float = 0.0
+
+
+@dataclass
+class Prediction:
+    """`log10_seconds` and `log10_sd` describe one run under `engine` and `params`; `run_sd` is
+    the part of that spread which is luck, and `expected_seconds` the mean of that distribution.
+    `chance` is that of the whole `plan` within `time`."""
+
+    instance: str
+    engine: str
+    params: Params
+    log10_seconds: float
+    log10_sd: float
+    run_sd: float
+    expected_seconds: float
+    interval: tuple[float, float]
+    time: float
+    chance: float = 1.0
+    satisfiable: float | None = None
+    unfamiliar: bool = False
+    plan: list[Share] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def predict(
+    source: Source, plot: str | os.PathLike[str] | None = None, **options: Unpack[Keywords]
+) -> Prediction:
+    """`time` is the limit to plan for; it does not limit this call. `plot` names a picture to
+    draw SAPS's predicted time over alpha and rho in."""
+    checked, notes = Options.of("predict", options, "max_steps").of_one_engine("auto"), list[str]()
+    if checked.target and plot is not None:
+        raise InstawareError("--plot draws SAPS's parameters, so it does not apply to a --target")
+    time = HORIZON if checked.time is None else checked.time
+    with (
+        closing(Workspace(checked, notes)) as workspace,
+        closing(checked.predictor(notes.append)) as predictor,
+    ):
+        session = workspace.session(source, Deadline())
+        session.describe()
+        if session.answer and not session.winner:
+            if plot is not None:
+                raise InstawareError(
+                    "unit propagation decides this formula: there is nothing to plot"
+                )
+            spread = math.log10(LOWEST_COST), 0, 0, LOWEST_COST, (LOWEST_COST, LOWEST_COST)
+            return Prediction(name_of(source), "propagation", {}, *spread, time, notes=notes)
+        session.repeatable = False  # the plan is in this machine's seconds
+        scheduler = scheduler_for(session, predictor)
+        familiarity = predictor.posterior().model.familiarity(session.features)
+    forecast = scheduler.forecast
+    if checked.target and not forecast.experienced:
+        notes.append("this target has no runs yet, so the prediction is only a guess: train first")
+    best = scheduler.candidates.best(forecast)
+    if plot is not None:
+        _plot(plot, forecast, best.params if best.engine == "saps" else SAPS_DEFAULTS)
+    mean, deviation = (float(x[0]) for x in forecast.log10_seconds([best]))
+    plan = _plan(scheduler, time)
+    return Prediction(
+        name_of(source),
+        best.engine,
+        best.params,
+        mean,
+        deviation,
+        run_sd=math.sqrt(forecast.run_variance[forecast.layout.numbers[best.engine]]),
+        expected_seconds=10 ** log_expected(mean, deviation**2),
+        interval=(10 ** (mean - Z90 * deviation), 10 ** (mean + Z90 * deviation)),
+        time=time,
+        chance=sum(share.chance for share in plan),
+        satisfiable=None if checked.target else forecast.satisfiable,
+        unfamiliar=familiarity < UNFAMILIAR,
+        plan=plan,
+        notes=notes,
+    )
+
+
+def _plot(path: str | os.PathLike[str], forecast: Forecast, params: Params) -> None:
+    from instaware.report.plots import canvas
+    from instaware.report.surface import draw_surface
+
+    figure, axes = canvas()
+    draw_surface(axes, forecast, params)
+    with output(path) as draft:
+        figure.savefig(draft, format=os.path.splitext(path)[1][1:] or "png")
+
+
+def _plan(scheduler: Scheduler, time: float) -> list[Share]:
+    """Returns the time that each setting would get if no run answered."""
+    shares, unanswered = dict[Setting, Share](), 1.0
+    for step in scheduler.plan(State(list(scheduler.resumes)), time):
+        share = shares.setdefault(step.setting, Share(step.setting.engine, step.setting.params))
+        share.seconds += step.seconds
+        share.chance += unanswered * step.chance
+        unanswered *= 1 - step.chance
+    return list(shares.values())

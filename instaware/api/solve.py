@@ -1,0 +1,195 @@
+"""Solving one formula, from opening it to the checked answer, and then learning from it."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Unpack
+
+from instaware.cnf.proof import Proof
+from instaware.cnf.sources import Source, name_of
+from instaware.deadline import Deadline, Expired
+from instaware.errors import InstawareError
+from instaware.files.text import WARNING
+from instaware.learning.predictor import Predictor
+from instaware.portfolio import solving
+from instaware.portfolio.options import Keywords, Options
+from instaware.portfolio.session import Session
+from instaware.portfolio.workspace import Workspace
+from instaware.records import Params, Run, Status
+
+GRACE = 0.1  # seconds that searches get to wind down once their time is up
+STORING = 0.4  # seconds past the limit, in which the runs of a time-out may still be stored
+POLL = 0.03
+
+
+@dataclass
+class Result:
+    instance: str
+    status: Status = "UNKNOWN"
+    assignment: list[int] | None = None
+    engine: str | None = None
+    params: Params = field(default_factory=dict)
+    steps: int = 0
+    search_seconds: float = 0.0
+    seconds: float = 0.0
+    runs: list[Run] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+    output: str = ""  # of a target that is not a SAT solver
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Result may be SAT, UNSAT or UNKNOWN: test its .status")
+
+
+def within(deadline: Deadline, work: Callable[[], None], grace: float = GRACE) -> bool:
+    """Returns whether `work` ended in time. It runs in a thread of its own, so that the caller can
+    leave whatever it is stuck in: a silent pipe, a locked store, an import."""
+    done, failures = threading.Event(), list[BaseException]()
+
+    def guarded() -> None:
+        try:
+            work()
+        except BaseException as failure:
+            failures.append(failure)
+        finally:
+            done.set()
+
+    threading.Thread(target=guarded, daemon=True).start()
+    try:
+        while (left := deadline.left()) and not done.wait(min(left, POLL)):
+            pass
+    finally:
+        deadline.stop()
+        ended = done.wait(grace)
+    if failures and not isinstance(failures[0], Expired):
+        raise failures[0]
+    return ended
+
+
+class Job:
+    """One instance of `solve` or `stream`."""
+
+    def __init__(
+        self,
+        source: Source,
+        workspace: Workspace,
+        predictor: Predictor,
+        limit: Deadline,
+        proof: Proof | None = None,
+        tell: Callable[[str], None] = lambda note: None,
+    ) -> None:
+        self._source, self._workspace, self._predictor = source, workspace, predictor
+        self._limit, self._proof, self._tell = limit, proof, tell
+        self._notes: list[str] = []
+        self._session: Session | None = None
+        self.abandoned = False
+
+    def answer(self, jobs: int) -> Result:
+        start, deadline = perf_counter(), Deadline(within=self._limit)
+        result = Result(name_of(self._source), notes=self._notes)
+        try:
+            self.abandoned = not within(deadline, lambda: self._solve(deadline, jobs))
+        except MemoryError:
+            raise InstawareError(f"{result.instance}: out of memory") from None
+        if session := self._session:
+            result.runs, result.steps = session.own_runs(), session.steps
+            result.search_seconds = sum(run.seconds for run in result.runs)
+            if answer := session.answer:
+                result.status, result.engine = answer.status, "propagation"
+                result.assignment = None if answer.assignment is None else list(answer.assignment)
+                result.output = answer.output if answer.status == "SUCCESS" else ""
+            if answer and (run := session.winner):
+                result.engine, result.params = run.setting.engine, dict(run.setting.params)
+        result.seconds = perf_counter() - start
+        return result
+
+    def learn(self) -> None:
+        session, predictor = self._session, self._predictor
+        if (
+            not (session and session.runs)
+            or self.abandoned
+            or session.options.defaults
+            or not predictor.learns
+        ):
+            return
+        session.deadline = self._limit
+        with predictor.history.guarded():
+            solving.complete_features(session)
+            # Not the probes, whose ends the features have seen; nor at the price of loading the model.
+            if predictor.loaded and (runs := [r for r in session.own_runs() if not r.probe]):
+                predictor.predict(session.problem.key, session.features).annotate(runs)
+        predictor.observe([session.episode(session.runs)], self._limit.left())
+
+    def release(self) -> None:
+        """Removes the instance's scratch files, which a long stream would pile up."""
+        if self._session and not self.abandoned:
+            self._session.problem.release()
+
+    def _note(self, note: str) -> None:
+        if not self.abandoned:
+            self._notes.append(note)
+            self._tell(note)
+
+    def _solve(self, deadline: Deadline, jobs: int) -> None:
+        with ExitStack() as stack:
+            session = self._workspace.session(
+                self._source, deadline, self._note, self._proof, jobs=jobs
+            )
+            self._session, problem = stack.enter_context(closing(session)), session.problem
+            if problem.is_formula:
+                for warning in problem.formula.warnings:
+                    self._note(WARNING + warning)
+                self._note(
+                    f"{problem.formula.variables} variables, {problem.formula.clauses} clauses"
+                )
+            if self._proof:
+                stack.enter_context(closing(self._proof)).open(deadline)
+            solving.solve(session, self._predictor)
+        runs = session.own_runs()
+        if runs and all(
+            run.failed and session.engines[run.setting.engine].may_crash for run in runs
+        ):
+            raise InstawareError(f"{problem.name}: the target failed: {session.failure}")
+        if session.answer and session.answer.status == "SAT" and session.answer.assignment is None:
+            self._note(f"{WARNING}the target printed no model, so its answer is not checked")
+
+
+def solve(
+    source: Source,
+    proof: str | os.PathLike[str] | None = None,
+    *,
+    on_answer: Callable[[Result], None] | None = None,
+    on_note: Callable[[str], None] = lambda note: None,
+    cancel: Deadline | None = None,
+    **options: Unpack[Keywords],
+) -> Result:
+    """Solves a DIMACS file, a list of clauses or a `pysat.formula.CNF`.
+
+    `proof` is a path to write DRAT to. `on_answer` gets the result before the store is written.
+    `cancel.stop()`, from any thread or a signal handler, ends the search with UNKNOWN.
+    """
+    start, checked, notes = perf_counter(), Options.of("solve", options), list[str]()
+    if proof is not None and (checked.target or checked.cluster):
+        raise InstawareError("a --target or a --cluster cannot write a proof")
+    destination = None if proof is None else Proof(proof, name_of(source))
+    # Reading a target may have taken a while.
+    limit = Deadline(checked.time and checked.time - (perf_counter() - start), within=cancel)
+
+    def note(text: str) -> None:
+        notes.append(text)
+        on_note(text)
+
+    predictor = checked.predictor(note, brief=True)
+    with closing(Workspace(checked)) as workspace:
+        job = Job(source, workspace, predictor, limit, destination, note)
+        result = job.answer(checked.jobs)
+        result.notes = notes
+        if on_answer:
+            on_answer(result)
+        wanted = not job.abandoned and (not cancel or cancel.left())
+        if wanted and within(Deadline(within=limit), job.learn, STORING):
+            predictor.close()
+    return result

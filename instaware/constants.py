@@ -1,0 +1,47 @@
+"""The constants of the model and the scheduler: for each, its meaning and then its source.
+
+Sources: *theory* follows from an assumption that docs/architecture.md states; *validated* was chosen
+by cross-validation on the prior's runs; *timed* comes from what a step takes on the reference
+machine; a *guarantee* is promised by the manual; and a *guess* has only been seen to do no harm.
+"""
+
+# fmt: off
+
+# The model. A tuple has a value for each degree of a parameter term, from 0 to 3.
+COMPONENTS = 64, 28, 12, 5           # feature axes that a term is multiplied with      validated
+CONSTANT_SD = 1.2, 0.6, 0.4, 0.2     # of a term's weight before any data               guess
+FEATURE_SD = 0.08, 0.03, 0.02, 0.01  # of its weight on a feature axis, likewise        guess
+SHARED_SD = 0.8, 0.7, 0.5, 0.25      # of the part that similar instances share         guess
+OWN_SD = 0.4, 0.15, 0.1, 0.05        # of the part that is an instance's own            guess
+GUESS_WEIGHT = 2                     # instances that those last two count for in a fit guess
+SHRINK = 0.6                         # of fitted feature variances, as families agree   validated
+SHARED, OWN = 1.8, 0.25              # of the fitted covariance, for the two parts      validated
+NEIGHBOURS = 40                      # instances that the shared part is taken from     validated
+REACH = 0.5                          # feature distance at a similarity of 1/e          validated
+FADING = 60                          # newer similar instances that fade one to 1/e     guess
+DUPLICATE, DUPLICATES = 0.15, 8      # distance and number that stand in for probes     guess
+EXPONENTIAL_SD = 0.557               # of log10 of an exponential run length            theory
+EXPONENTIAL_BIAS = 0.251             # log10 of its mean, less the mean of its log10    theory
+STEADY_FROM = 4000                   # variables; beyond, local search has own noise    guess
+TAIL_DEGREES = 5                     # of freedom, of the Student t that is planned on  guess
+FAILURE_MEAN = -3.0                  # probit of a crash at the defaults                guess
+FAILURE_SD = 0.7, 4.0                # of that, and of a parameter's effect on it       guess
+
+# The scheduler.
+PARTICLES = 512, 16384               # draws from the belief, at first and at most      timed
+EFFECTIVE_PARTICLES = 64             # below which there are four times as many         guess
+SHORTLIST = 8                        # candidates of each engine that are scored        timed
+HORIZONS = 1, 3, 10, 30, 100         # slices that a run's worth is judged over         guess
+GROWTH = 0.25                        # a slice, as a share of the time spent            guess
+SHORTEST_SLICE = 0.005, 60e-9        # seconds, and more for each literal               timed
+SET_UP = 0.001, 30e-9                # seconds to start a run, likewise                 timed
+COMPLETE_SHARE = 0.08                # of the time, for the engines that refute         guarantee
+DEFAULT_EVERY = 3                    # runs, where a run cannot be resumed              guarantee
+PATIENCE = 2.3                       # standard deviations before such a run is stopped guess
+TRIAL = 0.5, 3                       # its trial's share of the spread, and cap         guess
+
+# The opening, which runs before the model is loaded. That takes 0.15 s.
+OPENING = 0.004, 0.008               # seconds for each probe's setting, and probSAT    timed
+LARGE = 100_000                      # literals; beyond, those are too short to help    timed
+HUGE = 3_000_000                     # literals; beyond, features cost more than that   timed
+HUGE_OPENING = 0.4e-6                # seconds of Kissat a literal, before features     timed

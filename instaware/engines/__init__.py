@@ -1,0 +1,1 @@
+"""Solvers behind one interface. They know nothing of the model."""

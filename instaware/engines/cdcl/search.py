@@ -1,0 +1,114 @@
+"""CaDiCaL and Kissat as engines. Each run is a child process, which is stopped between slices."""
+
+from array import array
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from instaware.deadline import Deadline
+from instaware.engines.interface import Answer, EngineFailure, Search, Slice
+from instaware.engines.problem import Problem
+from instaware.records import Features, Run
+
+if TYPE_CHECKING:
+    from instaware.execution.supervisor import Child
+
+LEASE = 0.5  # seconds that a child runs unasked, so that it soon stops when this process is stopped
+PROBE_CONFLICTS = 500
+PROBE_FEATURES = tuple(
+    f"cdcl_{name}"
+    for name in (
+        "milliseconds",
+        "conflicts",
+        "decisions",
+        "propagations",
+        "ticks",
+        "clauses",
+        "fixed",
+        "eliminated",
+    )
+)
+
+
+class CdclSearch(Search):
+    def __init__(self, problem: Problem, run: Run) -> None:
+        super().__init__(problem, run)
+        self._spool = problem.proof.spool() if problem.proof else None
+        try:
+            self.child = self._start()
+        except OSError as error:
+            raise EngineFailure(error.strerror) from None
+
+    def advance(self, allowed: Slice) -> Answer | None:
+        child, run = self.child, self.run
+        until = run.cost + allowed.seconds
+        while child.status is None and run.cost < until and allowed.deadline.left():
+            child.advance(min(max(until - run.cost, 1e-3), LEASE), allowed.deadline)
+            run.cost, run.seconds = child.cpu, child.seconds
+            if child.fault:
+                raise EngineFailure(child.fault)
+        return None if child.status is None else self._answer()
+
+    def prove(self, deadline: Deadline) -> None:
+        assert self.problem.proof and self._spool
+        self.problem.proof.deliver(self._spool, deadline)
+
+    def close(self) -> None:
+        self.child.close()
+        if self._spool:
+            self._spool.close()
+
+    def _start(self) -> "Child":
+        from instaware.execution.supervisor import memory_file
+
+        if not (library := find_spec("pysolvers")):
+            raise EngineFailure("python-sat is not installed")
+        formula, setting = self.problem.formula, self.run.setting
+        job = {
+            "solver": setting.engine,
+            "library": library.origin,
+            "options": setting.params | {"seed": self.run.seed % 10**9},
+            "variables": formula.variables,
+            "clauses": formula.clauses,
+            "probe": PROBE_CONFLICTS if self.run.probe else 0,
+        }
+        clauses = memory_file()
+        with open(clauses.fileno(), "wb", closefd=False) as file:
+            file.writelines((formula.starts, formula.literals))
+        # No environment, since both solvers would take options from it.
+        code = {"code": [("instaware.engines.cdcl.child", "solve")], "environment": {}}
+        spools = [self._spool] if self._spool else []
+        return self.problem.supervisor.start(
+            code | {"arguments": [job], "resumes": True}, clauses, *spools
+        )
+
+    def _answer(self) -> Answer:
+        ending = self.child.ending()
+        if ending.status:
+            raise EngineFailure(
+                ending.last_words()[-1] if ending.stderr.strip() else ending.describe()
+            )
+        if ending.returned == b"U":
+            return Answer("UNSAT")
+        return Answer("SAT", array("i", ending.returned[1:]))
+
+
+def probe_features(search: Any, advance: Callable[[float], object]) -> Features:
+    """Returns nothing if CaDiCaL's first conflicts took longer than the probe may."""
+    child = search.child
+    advance(0.1)
+    for _ in range(9):
+        if child.status is None and not child.read(0):
+            advance(0.1)
+    if not (line := child.read(0).partition(b"probe ")[2]).endswith(b"\n"):
+        return {}
+    seconds, conflicts, *each, clauses, fixed, eliminated = map(float, line.split())
+    formula = search.problem.formula
+    values = (
+        1000 * seconds,
+        conflicts,
+        *(count / (conflicts + 1) for count in each),
+        clauses / max(formula.clauses, 1),
+        *(count / max(formula.variables, 1) for count in (fixed, eliminated)),
+    )
+    return dict(zip(PROBE_FEATURES, values, strict=True))

@@ -1,0 +1,80 @@
+"""What every engine offers, whether it is built in or an outside target."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from instaware.deadline import Deadline
+from instaware.engines.problem import Problem
+from instaware.records import Features, Params, Run, Status
+from instaware.space import Space
+
+UNLIMITED_STEPS = 2**62
+
+
+class EngineFailure(Exception):
+    """A run crashed, or its answer was wrong or unreadable. The message says how."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status
+    assignment: Sequence[int] | None = None  # a signed literal for each variable, in order
+    output: str = ""  # what an outside solver printed
+    command: str = ""  # that repeats its run
+
+
+@dataclass(frozen=True)
+class Slice:
+    """How far a search may go on. With `counted`, `seconds` is counted work and not CPU time."""
+
+    seconds: float
+    deadline: Deadline
+    steps: int = UNLIMITED_STEPS
+    counted: bool = False
+
+
+class Search:
+    """One run in progress. It keeps `run.cost` and `run.seconds` up to date."""
+
+    steps = 0  # of local search
+
+    def __init__(self, problem: Problem, run: Run) -> None:
+        self.problem, self.run = problem, run
+
+    def advance(self, allowed: Slice) -> Answer | None:
+        """Searches on, and returns the answer if it finds one. The caller checks it."""
+        raise NotImplementedError
+
+    def prove(self, deadline: Deadline) -> None:
+        """Delivers `problem.proof` after an answer of UNSAT, if the engine `proves`."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Frees what the search holds."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The start of a real run, watched for features.
+
+    `measure(search, advance)` returns them; `advance(share)` searches for that share of `seconds`.
+    """
+
+    params: Params
+    seconds: Callable[[int], float]  # given the number of literals
+    measure: Callable[[Search, Callable[[float], object]], Features]
+
+
+@dataclass(frozen=True)
+class Engine:
+    start: Callable[[Problem, Run], Search]
+    space: Space = field(default_factory=Space)
+    resumes: bool = True  # its search can be advanced more than once
+    refutes: bool = False  # it is complete, so it can answer whatever the status
+    proves: bool = False  # it writes a DRAT proof of a refutation
+    counts_work: bool = False  # it takes counted slices and step limits, so a seed repeats its run
+    may_crash: bool = False  # a failed run is its setting's fault, and the others may still work
+    # Published defaults that depend on the instance, over those of the space.
+    defaults: Callable[[Problem], Params] = lambda problem: {}
+    probes: Mapping[str, Probe] = field(default_factory=dict)
+    samples: int | None = None  # random candidate settings, if not as many as its size calls for

@@ -1,0 +1,1 @@
+"""Fair measurement: splits that keep instances unseen, and the one paired comparison."""

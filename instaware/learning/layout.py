@@ -1,0 +1,96 @@
+"""Where each engine's terms stand in a response, and runs as rows of the regression."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from instaware.constants import EXPONENTIAL_SD, STEADY_FROM
+from instaware.engines.interface import Engine
+from instaware.model.gaussian import Array, Observations
+from instaware.records import Features, Run, Setting
+from instaware.space import Space
+
+LOWEST_COST = 1e-6  # what a run that needed no search counts as
+COORDINATE_BOUND = 1.5  # a user may fix a parameter far outside the searched range
+PROBIT_SD = EXPONENTIAL_SD  # the unit of the last term
+# An engine's noise depends on the instance. Local search is steadier on large formulas, a complete
+# engine on unsatisfiable ones, and both on those that a probe solves.
+USUAL, STEADY, TRIVIAL = REGIMES = range(3)
+
+
+class Layout:
+    """A block of terms for each engine, then one more: a probit for "it is satisfiable".
+
+    An engine that is not `complete` can only find solutions, so its terms describe it given that
+    there is one. Failed runs are learnt from for the engines that `may_crash`.
+    """
+
+    def __init__(
+        self,
+        spaces: Mapping[str, Space],
+        complete: Collection[str],
+        may_crash: Collection[str] = (),
+    ) -> None:
+        self.spaces, self.complete, self.may_crash = spaces, complete, may_crash
+        self.numbers = {name: number for number, name in enumerate(spaces)}
+        self.refutes = np.array([name in complete for name in spaces])
+        terms = [term for space in spaces.values() for term in space.terms]
+        self.degrees = np.array([*map(len, terms), 0])
+        sizes = [len(space.terms) for space in spaces.values()]
+        self.blocks = np.repeat(range(len(spaces) + 1), [*sizes, 1])
+        self.levels = (self.degrees == 0) & (self.blocks < len(spaces))
+        # What each term means, so that a model of other engines can be carried over.
+        self.labels = [
+            f"{name} {[p.name for p in space.parameters]} {term}"
+            for name, space in spaces.items()
+            for term in space.terms
+        ] + ["satisfiable"]
+        # Each term's coordinates, padded to one length with the 1 that `terms` appends.
+        self._factors = {
+            name: np.array(
+                [(*term, *[-1] * (self.degrees.max() + 1 - len(term))) for term in space.terms]
+            )
+            for name, space in spaces.items()
+        }
+        # With no data: a tenth of a second, and the best setting inside the range, not at its edge.
+        squares = np.array([*(len(term) == 2 and term[0] == term[1] for term in terms), False])
+        self.guess = 0.4 * squares - self.levels
+
+    @classmethod
+    def of(cls, engines: Mapping[str, Engine]) -> "Layout":
+        return cls(
+            {name: engine.space for name, engine in engines.items()},
+            {name for name, engine in engines.items() if engine.refutes},
+            {name for name, engine in engines.items() if engine.may_crash},
+        )
+
+    def terms(self, settings: Iterable[Setting]) -> Array:
+        """Returns a row of shape (terms,) for each setting."""
+        settings = list(settings)
+        rows = np.zeros((len(settings), len(self.degrees)))
+        for name, space in self.spaces.items():
+            if which := [at for at, setting in enumerate(settings) if setting.engine == name]:
+                coordinates = np.array([[*space.encode(settings[at].params), 1.0] for at in which])
+                coordinates = coordinates.clip(-COORDINATE_BOUND, COORDINATE_BOUND)
+                block = np.ix_(which, self.blocks == self.numbers[name])
+                rows[block] = coordinates[:, self._factors[name]].prod(2)
+        return rows
+
+    def engines(self, settings: Iterable[Setting]) -> NDArray[np.int64]:
+        return np.array([self.numbers[setting.engine] for setting in settings], int)
+
+    def regimes(self, features: Features, satisfiable: bool) -> NDArray[np.int64]:
+        """Returns the regime of each engine's noise on such an instance."""
+        if satisfiable and features.get("default_best") == 0:
+            return np.full(len(self.spaces), TRIVIAL)
+        large = features.get("variables", 0) > STEADY_FROM
+        return np.where(np.where(self.refutes, not satisfiable, large), STEADY, USUAL)
+
+    def observations(self, runs: list[Run], noise: Array) -> Observations:
+        """`noise` has a variance for each engine."""
+        settings = [run.setting for run in runs]
+        value = np.array([math.log10(max(run.cost, LOWEST_COST)) for run in runs])
+        exact = np.array([run.finished for run in runs], bool)
+        return Observations(self.terms(settings), value, exact, noise[self.engines(settings)])

@@ -1,0 +1,175 @@
+"""The options that every command and API call shares, checked once."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from numbers import Integral, Real
+from random import Random
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from instaware.engines.scenario import Scenario
+from instaware.errors import InstawareError
+from instaware.learning.history import History
+from instaware.learning.predictor import Predictor
+from instaware.records import Params
+from instaware.space import Space
+
+if TYPE_CHECKING:
+    from instaware.engines.targets.target import Target
+
+
+class Keywords(TypedDict, total=False):
+    """The keyword options of the API's calls. docs/solving.md says what each means."""
+
+    engine: str
+    params: Mapping[str, float | str]
+    time: float | None
+    seed: int
+    jobs: int
+    defaults: bool
+    max_steps: int | None
+    relaxed: bool
+    home: str | os.PathLike[str] | None
+    learn: bool
+    prior: bool
+    target: "Target | str | os.PathLike[str] | None"
+    cluster: str | None
+
+
+@dataclass(frozen=True)
+class Options:
+    engine: str = "auto"
+    params: Mapping[str, float | str] = field(default_factory=dict)
+    time: float | None = None
+    seed: int = 0
+    jobs: int = 1
+    defaults: bool = False
+    max_steps: int | None = None
+    relaxed: bool = False
+    home: str | os.PathLike[str] | None = None
+    learn: bool = True
+    prior: bool = True
+    target: Any = None  # a `Target`, or the path of one
+    cluster: str | None = None
+
+    @classmethod
+    def of(cls, call: str, given: Mapping[str, Any], *unused: str) -> "Options":
+        """Returns the checked options of an API call. Those that are `unused` there are refused."""
+        for name in given.keys() - Keywords.__annotations__.keys():
+            near = get_close_matches(name, Keywords.__annotations__, 1)
+            raise TypeError(
+                f"{call}() has no option {name!r}" + "".join(f"; is it {n!r}?" for n in near)
+            )
+        options = cls(**given)
+        options.refuse(call, *unused)
+        options._check_parameters()
+        return options
+
+    def __post_init__(self) -> None:
+        if self.target is not None:
+            from instaware.engines.targets.files import read_target
+
+            object.__setattr__(self, "target", read_target(self.target))
+            self.refuse("a --target", "engine", "max_steps")
+        if self.engine not in ("auto", *self.scenario.engines):
+            known = ", ".join(self.scenario.engines)
+            raise InstawareError(f"no engine {self.engine!r}; choose auto, {known}")
+        check_number("time", self.time, optional=True)
+        check_number("max-steps", self.max_steps, whole=True, optional=True)
+        check_number("seed", self.seed, whole=True)
+        check_number("jobs", self.jobs, lowest=1, whole=True)
+        for name in ("seed", "jobs", "max_steps"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, int(value))
+        for name in ("defaults", "relaxed", "learn", "prior"):
+            check_flag(name, getattr(self, name))
+        if not isinstance(self.params, Mapping):
+            raise InstawareError("params must be a dict, from names to values")
+        if not isinstance(self.home, str | os.PathLike | None):
+            raise InstawareError("home must be the path of a folder")
+
+    def refuse(self, what: str, *names: str) -> None:
+        for name in names:
+            if getattr(self, name) != getattr(Options, name, {}):
+                raise InstawareError(f"{name.replace('_', '-')} does not apply to {what}")
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return self.target or Scenario()
+
+    def predictor(self, tell: Callable[[str], None], brief: bool = False) -> Predictor:
+        return Predictor(History(self.scenario, self.home, tell, brief), self.learn, self.prior)
+
+    def of_one_engine(self, otherwise: str) -> "Options":
+        """Under `auto`, fixed parameters name their engine."""
+        meant = [name for name, fixed in self.engines().items() if fixed]
+        if self.engine != "auto" or len(self.scenario.engines) == 1:
+            return self
+        options = replace(self, engine=meant[0] if len(meant) == 1 else otherwise)
+        options._check_parameters()
+        return options
+
+    def engines(self) -> dict[str, Params]:
+        """Returns the engines that may run, each with its fixed parameters."""
+        engines = self.scenario.engines
+        # The defaults of no engine in particular are those of the first.
+        names = (
+            [self.engine]
+            if self.engine != "auto"
+            else list(engines)[: 1 if self.defaults else None]
+        )
+        return {name: engines[name].space.parse(self.params) for name in names}
+
+    def has_choice(self) -> bool:
+        """Returns whether more than one setting is allowed."""
+        (engine, fixed), *others = self.engines().items()
+        active = self.scenario.engines[engine].space.complete(fixed)
+        return not self.defaults and (bool(others) or not active.keys() <= fixed.keys())
+
+    def _check_parameters(self) -> None:
+        spaces = {name: self.scenario.engines[name].space for name in self.engines()}
+        known = dict.fromkeys(p.name for space in spaces.values() for p in space.parameters)
+        for name in self.params.keys() - known.keys():
+            whose = "the target" if self.target else f"engine {self.engine}"
+            raise InstawareError(
+                f"{whose} has no parameter {name!r}; it has {', '.join(known) or 'none'}"
+            )
+        inactive = set(self.params)
+        for name, fixed in self.engines().items():
+            if spaces[name].forbids(spaces[name].complete(fixed)):
+                raise InstawareError(
+                    "the target forbids these values, with the defaults of the rest"
+                )
+            inactive -= self._active(spaces[name], fixed)
+        for name in inactive:
+            raise InstawareError(f"{name} has no effect with the other parameters as they are")
+
+    def _active(self, space: Space, fixed: Params) -> set[str]:
+        active, random = set(space.complete(fixed)), Random(0)
+        for _ in range(0 if self.defaults or fixed.keys() <= active else 200):
+            active |= space.sample(random, fixed).keys()
+        return active
+
+
+def check_number(
+    name: str, value: Any, lowest: float = 0, whole: bool = False, optional: bool = False
+) -> None:
+    if optional and value is None:
+        return
+    number = (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and not value < lowest
+        and value == value
+    )
+    if not number or (whole and not isinstance(value, Integral) and value % 1 != 0):
+        kind = "a whole number" if whole else "a number"
+        raise InstawareError(f"{name} must be {kind}, at least {lowest}")
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Anything else would be taken by its truth, and "no" is true."""
+    if value not in (True, False):
+        raise InstawareError(f"{name} must be True or False, not {value!r}")

@@ -1,0 +1,167 @@
+"""The one rule that picks the next run: the best chance of an answer for each second spent."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from instaware import constants as c
+from instaware.learning.forecast import Forecast
+from instaware.learning.particles import Particles
+from instaware.model.gaussian import Array, Belief, log_expected
+from instaware.portfolio.candidates import Candidates
+from instaware.records import Run, Setting
+
+Rows = NDArray[np.int64]
+HORIZONS = np.array(c.HORIZONS, float)[:, None]
+LONGEST_PLAN = 1e7  # seconds
+
+
+@dataclass(frozen=True)
+class Step:
+    setting: Setting
+    seconds: float
+    chance: float  # of an answer in this step, if none came before
+
+
+@dataclass
+class State:
+    """What has been tried on an instance. No run here has answered."""
+
+    engines: Collection[str]  # that can still be run
+    runs: list[Run] = field(default_factory=list)
+    suspended: dict[Setting, float] = field(default_factory=dict)  # with the cost of each so far
+    barred: list[Setting] = field(default_factory=list)  # busy, or seen to fail
+
+
+@dataclass
+class Scheduler:
+    """`resumes` says of each engine whether its runs can be suspended, and `defaults` gives its
+    default setting. With `random`, the first run of one that cannot is a trial, to learn from."""
+
+    forecast: Forecast
+    candidates: Candidates
+    resumes: Mapping[str, bool]
+    defaults: Mapping[str, Setting]
+    literals: int = 0
+    jobs: int = 1
+    random: Random | None = None
+
+    def __post_init__(self) -> None:
+        self._particles = Particles(self.forecast, c.PARTICLES[0])
+        self._resumable = self.candidates.of(name for name, yes in self.resumes.items() if yes)
+        self._refutes = self.forecast.layout.refutes[self.candidates.engines]
+        self._works = self.forecast.works(self.candidates.terms)
+
+    def next(self, state: State, left: float) -> Step | None:
+        """`left` is the seconds until the time limit."""
+        spent = sum(run.cost for run in state.runs)
+        shortest = c.SHORTEST_SLICE[0] + c.SHORTEST_SLICE[1] * self.literals
+        seconds = max(shortest, c.GROWTH * spent / self.jobs)
+        if not (allowed := self._allowed(state, seconds)).any():
+            return None
+        weights = self._weights(state.runs)
+        mean, variance = self._moments(weights).along(self.candidates.terms)
+        done = np.zeros(len(mean))
+        for setting, cost in state.suspended.items():
+            if (row := self.candidates.rows.get(setting)) is not None:
+                done[row] = cost
+        rows = self._shortlist(mean, variance, allowed, done)
+
+        # A run that cannot be suspended is lost when it is stopped, so it is given long.
+        noise = self.forecast.run_variance[self.candidates.engines[rows]]
+        patient = 10 ** np.minimum(mean[rows] + c.PATIENCE * np.sqrt(variance[rows] + noise), 30)
+        whole = ~self._resumable[rows]
+        steps = np.where(whole, np.maximum(patient, max(2 * spent, seconds)), seconds)
+        horizons = np.minimum(
+            HORIZONS * np.where(whole, steps / HORIZONS[-1], steps), max(left, seconds)
+        )
+        chance, time = self._outlook(rows, done[rows], horizons, weights)
+        index = np.where(whole, (chance / time)[-1], (chance / time).max(0))
+        best = int(index.argmax())
+        setting = self.candidates.settings[rows[best]]
+        if not whole[best]:
+            return Step(setting, seconds, float(chance[0, best]))
+        if self.random and self.forecast.experienced and not (state.runs or state.barred):
+            expected = log_expected(mean[rows[best]], variance[rows[best]])
+            if trial := self._trial(setting, allowed, c.TRIAL[1] * 10 ** min(expected, 30)):
+                return trial
+        last = steps[best] > left / 2 or not self.forecast.experienced
+        return Step(setting, left if last else float(steps[best]), float(chance[-1, best]))
+
+    def plan(self, state: State, limit: float) -> Iterator[Step]:
+        """Yields the steps that would follow within `limit` seconds, if each of them failed."""
+        spent, unanswered = 0.0, 1.0
+        going_on = {run.setting: run for run in state.runs if run.setting in state.suspended}
+        while spent < min(limit, LONGEST_PLAN) and unanswered > 1e-3:
+            if not (step := self.next(state, limit - spent)):
+                return
+            yield (step := Step(step.setting, min(step.seconds, limit - spent), step.chance))
+            if not (run := going_on.get(step.setting)):
+                state.runs.append(run := Run(step.setting, 0))
+            run.cost += step.seconds
+            if self.resumes[step.setting.engine]:
+                going_on[step.setting], state.suspended[step.setting] = run, run.cost
+            spent, unanswered = spent + step.seconds, unanswered * (1 - step.chance)
+
+    def _allowed(self, state: State, seconds: float) -> NDArray[np.bool_]:
+        """Returns the rows that may run next. The guarantees are kept here, whatever the model says."""
+        rows, layout = self.candidates.rows, self.forecast.layout
+        allowed = self.candidates.of(state.engines)
+        allowed[[rows[setting] for setting in state.barred if setting in rows]] = False
+        complete = sum(run.cost for run in state.runs if run.setting.engine in layout.complete)
+        if complete < c.COMPLETE_SHARE * sum(run.cost for run in state.runs):
+            allowed = allowed & self._refutes if (allowed & self._refutes).any() else allowed
+        due = len(state.runs) % c.DEFAULT_EVERY == c.DEFAULT_EVERY - 1
+        if len(self.resumes) == 1 and (due or not self.forecast.experienced):
+            ((name, resumes),) = self.resumes.items()
+            if not resumes and allowed[row := rows[self.defaults[name]]]:
+                return np.arange(len(allowed)) == row
+        return allowed
+
+    def _weights(self, runs: list[Run]) -> Array:
+        """The longer it takes, the fewer particles still explain that, so more are drawn."""
+        weights = self._particles.weights(runs)
+        while 1 / (weights @ weights) < c.EFFECTIVE_PARTICLES and len(weights) < c.PARTICLES[1]:
+            self._particles = Particles(self.forecast, min(4 * len(weights), c.PARTICLES[1]))
+            weights = self._particles.weights(runs)
+        return weights
+
+    def _moments(self, weights: Array) -> Belief:
+        mean = weights @ self._particles.responses
+        centred = self._particles.responses - mean
+        return Belief(mean, centred.T * weights @ centred)
+
+    def _shortlist(
+        self, mean: Array, variance: Array, allowed: NDArray[np.bool_], done: Array
+    ) -> Rows:
+        """Returns the runs under way, and each engine's best by hope and by expectation."""
+        chosen, failing = allowed & (done > 0), -np.log10(self._works + 1e-9)
+        for engine in np.unique(self.candidates.engines[allowed]):
+            rows = np.flatnonzero(allowed & (self.candidates.engines == engine))
+            for score in (mean - np.sqrt(variance), mean + np.sqrt(variance)):
+                chosen[rows[np.argsort((score + failing)[rows])[: c.SHORTLIST // 2]]] = True
+        return np.flatnonzero(chosen)
+
+    def _outlook(
+        self, rows: Rows, done: Array, horizons: Array, weights: Array
+    ) -> tuple[Array, Array]:
+        """Returns the chance of an answer within each horizon, and the seconds that would be spent
+        on average, both of shape (horizons, rows)."""
+        ends = np.vstack([np.zeros(len(rows)), horizons])
+        terms, engines = self.candidates.terms[rows], self.candidates.engines[rows]
+        log = self._particles.log_survival(terms, engines, done + ends)
+        alive = np.exp(log - log[0]) @ weights
+        time = np.cumsum(np.diff(ends, axis=0) * (alive[1:] + alive[:-1]) / 2, axis=0)
+        set_up = (done == 0) * (c.SET_UP[0] + c.SET_UP[1] * self.literals)
+        return (1 - alive[1:]) * self._works[rows], time + set_up
+
+    def _trial(self, best: Setting, allowed: NDArray[np.bool_], seconds: float) -> Step | None:
+        """Thompson's rule, with less spread than the belief has."""
+        assert self.random
+        drawn = self.candidates.terms @ self.forecast.belief.draw(self.random, c.TRIAL[0])
+        row = np.where(allowed & (self._works > 0.5), drawn, np.inf).argmin()
+        setting = self.candidates.settings[row]
+        return Step(setting, seconds, 0.0) if allowed[row] and setting != best else None

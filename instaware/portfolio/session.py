@@ -1,0 +1,296 @@
+"""The runs on one instance, and its checked answer."""
+
+import contextlib
+import io
+import threading
+from array import array
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Protocol
+
+from instaware.cnf.check import satisfies
+from instaware.deadline import Deadline
+from instaware.engines.interface import UNLIMITED_STEPS, Answer, EngineFailure, Search, Slice
+from instaware.engines.local.calibration import machine
+from instaware.engines.local.probes import contrasts
+from instaware.engines.problem import Problem
+from instaware.engines.table import ENGINES
+from instaware.errors import InstawareError, TargetError
+from instaware.features.table import GROUPS
+from instaware.files.text import WARNING
+from instaware.portfolio.options import Options
+from instaware.records import Episode, Features, Run, Setting, Status, new_key, seed_of
+
+SUSPENDED_LITERALS = 20_000_000  # bounds the memory of the searches that are kept for resuming
+HOPELESS_AFTER = 3  # failed runs on an instance, with no other, of an engine that may crash
+
+
+class Shared(Protocol):
+    """What a session needs of its `Workspace`."""
+
+    def touch(self, problem: Problem) -> None: ...
+
+    def count_run(self, run: Run, failure: str) -> None: ...
+
+
+class Session:
+    """Several threads may make runs at once, under different settings."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        options: Options,
+        workspace: Shared,
+        deadline: Deadline,
+        tell: Callable[[str], None],
+    ) -> None:
+        self.problem, self.options, self.workspace = problem, options, workspace
+        self.deadline, self.tell = deadline, tell
+        self.engines = dict(ENGINES) | dict(options.scenario.engines)  # ours also make probes
+        self.allowed = {  # the engines that may run, each with its fixed parameters
+            name: fixed
+            for name, fixed in options.engines().items()
+            if not problem.proof or self.engines[name].proves or not self.engines[name].refutes
+        }
+        # Whether slices go by counted work, so that a seed repeats them.
+        self.repeatable = all(self.engines[name].counts_work for name in self.allowed)
+        self._sharing = options.jobs if options.has_choice() else 1  # searches that share the steps
+        self.features: Features = {}
+        self.runs: list[Run] = []
+        self.suspended: dict[Setting, Search] = {}
+        self.status: Status = "UNKNOWN"  # what is known, perhaps from a probe that may not answer
+        self.answer: Answer | None = None
+        self.winner: Run | None = None  # None also if propagation answered
+        self.failure = ""  # the cause of the latest failed run
+        self.steps = 0
+        self.repeats = 0  # varies the seeds, so that solving an instance again tells something new
+        self.lock = threading.RLock()
+        self._steps_left = (
+            UNLIMITED_STEPS
+            if options.max_steps is None
+            else min(options.max_steps, UNLIMITED_STEPS)
+        )
+        self._until_answered = Deadline(within=deadline)
+        self._probed: set[str] = set()
+        self._claims: dict[Status, Answer] = {}  # the first answer of each status
+        self._contradicted = False
+        self._key = new_key()
+
+    @property
+    def over(self) -> bool:
+        return not (self._until_answered.left() and self.usable())
+
+    def spent(self, run: Run) -> float:
+        """Returns the run's cost so far, in the unit that slices are given in."""
+        return run.work if self.repeatable else run.cost
+
+    def usable(self) -> list[str]:
+        return [n for n in self.allowed if self._steps_left or not self.engines[n].counts_work]
+
+    def allows(self, setting: Setting) -> bool:
+        fixed = self.allowed.get(setting.engine)
+        return fixed is not None and all(setting.params.get(k, v) == v for k, v in fixed.items())
+
+    def default(self, name: str) -> Setting:
+        """Returns the engine's published defaults, for the parameters that the user left open."""
+        engine = self.engines[name]
+        params = engine.defaults(self.problem) | self.allowed.get(name, {})
+        return Setting(name, engine.space.complete(params))
+
+    def propagate(self) -> bool:
+        """Answers if unit propagation decides the formula, and returns whether it does."""
+        problem = self.problem
+        if not self.options.scenario.built_in or problem.reduction.formula.clauses:
+            return False
+        if problem.refuted and problem.proof:
+            problem.proof.deliver(io.BytesIO(b"0\n"), self.deadline)
+        extended = None if problem.refuted else problem.reduction.extend(problem.reduction.original)
+        self._accept(self._checked(Answer("UNSAT" if problem.refuted else "SAT", extended)), None)
+        return True
+
+    def describe(self) -> None:
+        """Gets all the features, even if a probe finds the answer."""
+        own = self.options.scenario.own_features(self.problem, self.deadline)
+        if own is not None:
+            self.features = dict(own)
+        elif not self.propagate():
+            self.measure(*GROUPS)
+            for name, engine in ENGINES.items():
+                if engine.counts_work or name in self.allowed:
+                    self.probe(name, to_the_end=True)
+            self.drop_all()
+
+    def measure(self, *groups: str) -> None:
+        for group in groups:
+            self.features |= self.problem.features(group)
+
+    def probe(self, engine: str, to_the_end: bool = False) -> None:
+        """Makes the engine's remaining probes. An answer ends that early, unless `to_the_end`."""
+        for name, probe in self.engines[engine].probes.items():
+            broken = any(run.failed and run.setting.engine == engine for run in self.runs)
+            if name in self._probed or broken or (self.over and not to_the_end):
+                continue
+            self._probed.add(name)
+            setting = Setting(engine, self.default(engine).params | probe.params)
+            self.drop(setting)
+            if not (search := self._start(Run(setting, self.next_seed(), probe=True))):
+                return
+            self.suspended[setting], seconds = search, probe.seconds(self.problem.size)
+
+            def advance(share: float, search: Search = search, seconds: float = seconds) -> None:
+                self._advance(search, Slice(share * seconds, self.deadline, counted=True))
+
+            features = probe.measure(search, advance)
+            if search.run.failed or not (self.deadline.left() and self._steps_left):
+                return  # cut short: missing, rather than misleading
+            self.features |= features
+            self.features |= contrasts(self.features)
+
+    def advance(self, setting: Setting, seconds: float) -> None:
+        """Searches under `setting`, on from where it was suspended, until any run has the answer."""
+        with self.lock:
+            search = self.suspended.pop(setting, None)
+            self._make_room()
+            search = search or self._start(Run(setting, self.next_seed()))
+        if search:
+            seconds = seconds if self.repeatable else min(seconds, self.deadline.left())
+            try:
+                self._advance(search, Slice(seconds, self._until_answered, counted=self.repeatable))
+            finally:
+                with self.lock:
+                    self.suspended[setting] = search
+                    if search.run.failed or not self.engines[setting.engine].resumes:
+                        self.drop(setting)
+
+    def run(self, setting: Setting, seconds: float, seed: int | None = None) -> Run:
+        """Makes one whole run, whatever the others have found."""
+        self.workspace.touch(self.problem)
+        with self.lock:
+            run = Run(setting, self.next_seed() if seed is None else seed)
+            search = self._start(run)
+        if search:
+            with contextlib.closing(search):
+                self._advance(search, Slice(seconds, self.deadline))
+        return run
+
+    def own_runs(self, runs: list[Run] | None = None) -> list[Run]:
+        """Returns the runs, without the probes that only gave a target its features."""
+        engines = self.options.scenario.engines
+        return [
+            run for run in (self.runs if runs is None else runs) if run.setting.engine in engines
+        ]
+
+    def next_seed(self) -> int:
+        return seed_of(self.options.seed, len(self.runs) + 1000 * self.repeats)
+
+    def episode(self, runs: list[Run]) -> Episode:
+        """Returns some of its runs as a record. Each call adds to the same episode in a store.
+
+        Failures are kept only beside runs that worked: else the fault is not the setting's.
+        """
+        sound = any(not run.failed for run in self.own_runs()) and not self._contradicted
+        made = [replace(run) for run in self.own_runs(runs) if sound and (run.cost or run.failed)]
+        about = self.problem.key, self.problem.name, self.status, dict(self.features)
+        return replace(Episode(*about, made, target=self.options.scenario.name), key=self._key)
+
+    def drop(self, setting: Setting) -> None:
+        if search := self.suspended.pop(setting, None):
+            search.close()
+
+    def drop_all(self) -> None:
+        for setting in list(self.suspended):
+            self.drop(setting)
+
+    def close(self) -> None:
+        self._until_answered.stop()
+        self.drop_all()
+
+    def _start(self, run: Run) -> Search | None:
+        run.position, run.machine = len(self.runs), machine()
+        self.runs.append(run)
+        try:
+            return self.engines[run.setting.engine].start(self.problem, run)
+        except (EngineFailure, MemoryError) as failure:
+            self._fail(run, str(failure) or "out of memory")
+            return None
+
+    def _advance(self, search: Search, allowed: Slice) -> None:
+        run, before = search.run, search.steps
+        if run.finished or run.failed:
+            return
+        with self.lock:
+            counts = self.engines[run.setting.engine].counts_work
+            steps = -(-self._steps_left // (1 if run.probe else self._sharing)) if counts else 0
+            self._steps_left -= steps
+        try:
+            answer = search.advance(replace(allowed, steps=steps))
+            run.finished = answer is not None
+            if answer:
+                self._accept(self._checked(answer), search)
+            self.workspace.count_run(run, "")
+        except (EngineFailure, MemoryError) as failure:
+            self._fail(run, str(failure) or "out of memory")
+        finally:
+            with self.lock:
+                self.steps += search.steps - before
+                self._steps_left += steps - (search.steps - before)
+
+    def _checked(self, answer: Answer) -> Answer:
+        """Every assignment is checked against the original clauses, and every claim against them."""
+        whence = f"; the command was: {answer.command}" if answer.command else ""
+        assignment: Any = answer.assignment
+        if assignment is not None and self.problem.is_formula:
+            if not (isinstance(assignment, array) and satisfies(self.problem.formula, assignment)):
+                raise EngineFailure(f"its model does not satisfy the formula{whence}")
+            answer = replace(answer, status="SAT")
+        with self.lock:
+            satisfied = self._claims.get("SAT")
+            if answer.status == "UNSAT" and satisfied and satisfied.assignment is not None:
+                raise EngineFailure(f"it refuted a formula that has a model{whence}")
+            self._claims.setdefault(answer.status, answer)
+            # A setting that gives wrong answers quickly would win, and nothing says which it is.
+            if {"SAT", "UNSAT"} <= self._claims.keys():
+                self._contradicted = True
+                said = [self._claims[status].command for status in ("SAT", "UNSAT")]
+                raise TargetError(
+                    f"{self.problem.name}: the target contradicts itself. It said SAT to: {said[0]};"
+                    f" and UNSAT to: {said[1]}. Take the faulty setting out of its space"
+                )
+        return answer
+
+    def _accept(self, answer: Answer, search: Search | None) -> None:
+        with self.lock:
+            self.status = "SAT" if "SAT" in self._claims else answer.status
+            # A probe under a setting that the user ruled out only tells us the status.
+            if self.answer or (search and not self.allows(search.run.setting)):
+                return
+            self._until_answered.stop()
+            if search and self.problem.proof and answer.status == "UNSAT":
+                search.prove(self.deadline)
+            self.answer, self.winner = answer, search.run if search else None
+
+    def _fail(self, run: Run, cause: str) -> None:
+        name, engine = run.setting.engine, self.engines[run.setting.engine]
+        with self.lock:
+            run.finished, run.failed, self.failure = False, True, cause
+            self.workspace.count_run(run, cause)
+            own = [other.failed for other in self.runs if other.setting.engine == name]
+            if not engine.may_crash:  # its parameters are not at fault, so the others go on alone
+                self.allowed.pop(name, None)
+            elif all(own) and len(own) >= HOPELESS_AFTER:
+                raise InstawareError(f"{self.problem.name}: every run failed; last, {cause}")
+            if (
+                self.problem.proof
+                and engine.proves
+                and not any(self.engines[n].proves for n in self.allowed)
+            ):
+                raise InstawareError(f"no proof can be written: {name} failed: {cause}")
+        self.tell(f"{WARNING}{name} failed: {cause}")
+
+    def _make_room(self) -> None:
+        """Drops the suspended searches that have least to lose."""
+        room = max(1, SUSPENDED_LITERALS // (self.problem.size + 10**6))
+        for setting in sorted(self.suspended, key=lambda s: -self.spent(self.suspended[s].run))[
+            room:
+        ]:
+            self.drop(setting)

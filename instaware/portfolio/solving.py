@@ -1,0 +1,177 @@
+"""Spends one instance's time: an opening that needs no model, then what the scheduler says."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from random import Random
+from typing import TYPE_CHECKING
+
+from instaware import constants as c
+from instaware.deadline import Expired
+from instaware.errors import InstawareError, cause_of
+from instaware.features.table import GROUPS
+from instaware.files.text import WARNING
+from instaware.learning.predictor import Predictor
+from instaware.portfolio.session import Session
+from instaware.records import Run, Setting
+
+if TYPE_CHECKING:
+    from instaware.learning.forecast import Forecast
+    from instaware.portfolio.scheduler import Scheduler, State
+
+
+def solve(session: Session, predictor: Predictor) -> None:
+    """Returns when the session is over."""
+    if not session.options.has_choice():
+        (engine,) = session.allowed
+        if (_is_huge(session) and session.engines[engine].refutes) or not session.propagate():
+            session.advance(session.default(engine), math.inf)
+        return
+    if all(session.engines[name].resumes for name in session.allowed):
+        _open(session, predictor)
+    else:
+        session.describe()
+    if session.over:
+        return
+    try:
+        scheduler = scheduler_for(session, predictor, trials=predictor.learns)
+    except (InstawareError, Expired):
+        raise
+    except Exception as error:  # too little memory for numpy, say
+        session.tell(f"{WARNING}solving without the model: {cause_of(error)}")
+        engine = max(session.allowed, key=lambda name: session.engines[name].refutes)
+        return session.advance(session.default(engine), math.inf)
+    _follow(session, scheduler)
+
+
+def forecast_for(session: Session, predictor: Predictor) -> "Forecast":
+    """Also takes up what the store knows of this very instance."""
+    earlier = predictor.history.of(session.problem.key, 4) if predictor.sees_history else []
+    session.repeats = max((episode.revision for episode in earlier), default=0)
+    known = [x for x in (*(e.status for e in earlier), session.status) if x in ("SAT", "UNSAT")]
+    forecast = predictor.predict(session.problem.key, session.features)
+    return replace(forecast, status=known[-1]) if known else forecast
+
+
+def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) -> "Scheduler":
+    from instaware.portfolio.candidates import candidates_for
+    from instaware.portfolio.scheduler import Scheduler
+
+    forecast, posterior = forecast_for(session, predictor), predictor.posterior()
+    return Scheduler(
+        forecast.on_machine(1) if session.repeatable else forecast,
+        candidates_for(session, forecast, posterior.candidates),
+        {name: session.engines[name].resumes for name in session.allowed},
+        {name: session.default(name) for name in session.allowed},
+        session.problem.size,
+        session.options.jobs,
+        Random(f"{session.options.seed} {posterior.runs}") if trials else None,
+    )
+
+
+def state_of(session: Session, busy: dict[Setting, Run]) -> "State":
+    """`busy` has each run under way as it will be if its slice fails. Planning as if it had makes
+    the next slice complement it."""
+    from instaware.portfolio.scheduler import State
+
+    ours = session.own_runs()
+    under_way = {run.position for run in busy.values()}
+    stopped = [
+        r for r in ours if r.cost and not (r.failed or r.finished or r.position in under_way)
+    ]
+    return State(
+        session.usable(),
+        [*(replace(run, cost=session.spent(run)) for run in stopped), *busy.values()],
+        {s: session.spent(search.run) for s, search in session.suspended.items()},
+        [*busy, *(run.setting for run in ours if run.failed)],
+    )
+
+
+def complete_features(session: Session) -> None:
+    """Adds the cheap features that an early answer left out, for the store."""
+    if session.problem.is_formula and session.options.scenario.built_in:
+        session.measure(*GROUPS)
+        if session.winner and any(run.probe for run in session.runs):
+            session.probe("saps", to_the_end=True)
+            session.drop_all()
+
+
+def _is_huge(session: Session) -> bool:
+    return session.problem.size >= c.HUGE
+
+
+def _open(session: Session, predictor: Predictor) -> None:
+    """Buys features in the order of their price, for as long as nothing has answered. Loading the
+    model takes longer than most small formulas need, and features longer than many huge ones."""
+    size, allowed = session.problem.size, session.allowed
+    if _is_huge(session) and "kissat" in allowed:
+        session.advance(session.default("kissat"), c.HUGE_OPENING * size)
+    if session.over or session.propagate():
+        return
+    session.measure("basic")
+    # In a stream of near duplicates, probing again would cost as much as the search.
+    warm = not predictor.history.brief
+    if not (
+        _is_huge(session) or (warm and predictor.posterior().model.recognises(session.features))
+    ):
+        if _probes_local_search(session):
+            session.probe("saps")
+        slices = [(run.setting, c.OPENING[0]) for run in session.runs]
+        slices += [(session.default("probsat"), c.OPENING[1])]
+        for setting, seconds in slices if size < c.LARGE and not warm else ():
+            if session.allows(setting) and setting.engine in session.usable() and not session.over:
+                session.advance(setting, seconds)
+        if "cadical" in allowed:
+            session.probe("cadical")
+    if not session.over:
+        session.measure(*GROUPS)
+
+
+def _probes_local_search(session: Session) -> bool:
+    """Probes that may not answer get no steps that are limited."""
+    probes = (Setting("saps", probe.params) for probe in session.engines["saps"].probes.values())
+    wanted = any(session.engines[name].counts_work for name in session.allowed)
+    return wanted and (session.options.max_steps is None or all(map(session.allows, probes)))
+
+
+def _follow(session: Session, scheduler: "Scheduler") -> None:
+    busy: dict[Setting, Run] = {}
+
+    def work() -> None:
+        try:
+            while not session.over:
+                with session.lock:
+                    state = state_of(session, busy)
+                    if not (step := scheduler.next(state, session.deadline.left())):
+                        return
+                    search = session.suspended.get(step.setting)
+                    cost = state.suspended.get(step.setting, 0) + min(step.seconds, 1e9)
+                    place = search.run.position if search else -1
+                    busy[step.setting] = Run(step.setting, 0, cost, position=place)
+                session.advance(step.setting, step.seconds)
+                with session.lock:
+                    del busy[step.setting]
+        except BaseException:
+            session.deadline.stop()  # or the other threads would search for ever
+            raise
+
+    session.tell(_headline(session, scheduler))
+    with ThreadPoolExecutor(session.options.jobs) as pool:
+        helpers = [pool.submit(work) for _ in range(session.options.jobs - 1)]
+        work()
+    for helper in helpers:
+        helper.result()
+
+
+def _headline(session: Session, scheduler: "Scheduler") -> str:
+    from instaware.learning.forecast import Z90
+
+    forecast, whole = scheduler.forecast, not any(scheduler.resumes.values())
+    if whole and not forecast.experienced:
+        return "this target has no runs yet, so it gets its defaults"
+    best = scheduler.candidates.best(forecast)
+    (mean,), (deviation,) = forecast.log10_seconds([best])
+    low, typical, high = (10 ** (mean + z * deviation) for z in (-Z90, 0, Z90))
+    shown = session.options.scenario.describe(best)
+    trial = "; while it learns, it may try another first" if whole and scheduler.random else ""
+    return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {shown}{trial}"

@@ -1,1 +1,0 @@
-"""From a belief to the next slice of search. It knows nothing of SAT."""
