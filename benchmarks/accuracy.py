@@ -6,28 +6,31 @@ Runs count work, not time, so this may share the machine.
 """
 
 from collections import defaultdict
+from functools import partial
 from random import Random
 
 import numpy as np
 import pandas as pd
+import prior
 from common import Parser, Results, corpus_index, prior_without
-from instaware.knowledge import LAYOUT, PRIOR, Knowledge
-from instaware.selection.survival import MEAN_OVER_LOG_MEAN
-from prior import RUNS, domain
+from domains import FOLDS, domain, fold
+from prior import LAYOUT
 from sklearn.ensemble import RandomForestRegressor
 
 import instaware
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
+from instaware.constants import EXPONENTIAL_BIAS
 from instaware.engines.local.saps import Saps
 from instaware.engines.local.search import WORK_PER_SECOND
 from instaware.learning.forecast import Z90
+from instaware.learning.posterior import Posterior
+from instaware.learning.predictor import PRIOR
 from instaware.report.fresh import GRID
 from instaware.report.stored import cross_validate
 from instaware.report.summary import score
 from instaware.report.trial import Trial
-from instaware.store.exchange import read_csv
 
 SEEDS, CAP, PER_FAMILY = 8, 1.0, 5
 
@@ -99,8 +102,8 @@ def scored_cells(args):
     return table.dropna()
 
 
-def predicted(table, features, prior, episodes):
-    model = Knowledge.load(prior).model
+def predicted(table, features, path, episodes):
+    model = Posterior.load(path, LAYOUT).model
     beliefs = {path: model.predict(features[path]) for path in set(table.path)}
     pairs = list(zip(table.path, table.setting, strict=True))
     mean, variance = np.array(
@@ -110,19 +113,19 @@ def predicted(table, features, prior, episodes):
     columns = {
         name: forest.predict(x) for name, forest in forests(episodes, model.basis.names).items()
     }
-    noise = model.spreads.noise[LAYOUT.groups["saps"]]
-    means = {name: m + MEAN_OVER_LOG_MEAN for name, m in ({"instaware": mean} | columns).items()}
+    noise = model.spreads.noise[LAYOUT.numbers["saps"], 0]
+    means = {name: m + EXPONENTIAL_BIAS for name, m in ({"instaware": mean} | columns).items()}
     return table.assign(**means, sd=np.sqrt(variance + noise / SEEDS))
 
 
 def test(args):
-    table, episodes = scored_cells(args), list(read_csv(RUNS))
+    table, episodes = scored_cells(args), prior.episodes()
     features = {path: instaware.extract_features(path) for path in set(table.path)}
     left_out = [
         predicted(
             part,
             features,
-            prior_without(name, args.out),
+            prior_without((name,), args.out),
             [e for e in episodes if domain(e.name) != name],
         )
         for name, part in table.groupby("domain")
@@ -141,20 +144,16 @@ def test(args):
 
 
 def train(args):
-    episodes = list(read_csv(RUNS))
-    shipped = Knowledge.load(PRIOR)
-    domains = sorted({domain(e.name) for e in episodes})
-    by_domain = {e.instance: domains.index(domain(e.name)) for e in episodes}
+    episodes = prior.episodes()
+    shipped = Posterior.load(PRIOR, LAYOUT)
+    by_domain = {e.instance: FOLDS.index(fold(e.name)) for e in episodes}
     for label, folds in (("by instance", {}), ("by domain", by_domain)):
-        trial = Trial(label, episodes, shipped, shipped, comparable=False, folds=folds)
-        cross_validate(trial, None, Knowledge.fitted, seed=0)
+        trial = Trial(label, episodes, shipped, comparable=False, folds=folds)
+        cross_validate(trial, None, partial(Posterior.fitted, layout=LAYOUT), seed=0)
         summary = score(trial).summary
         print(
             label,
-            *(
-                f"{name} {summary[name]:.3f}"
-                for name in ("rmse", "log_score", "coverage", "regret")
-            ),
+            *(f"{name} {summary[name]:.3f}" for name in ("rmse", "log_score", "coverage")),
         )
 
 

@@ -8,7 +8,7 @@ from common import Parser, ratio
 from sklearn.ensemble import RandomForestRegressor
 
 import instaware
-from instaware.report.scores import PENALTY
+from instaware.evaluation.comparison import PENALTY
 
 
 def forest_par10(trial):

@@ -1,6 +1,7 @@
 """What every benchmark shares: options, clean instance copies, resumable results, paired ratios."""
 
 import argparse
+import compileall
 import json
 import lzma
 import os
@@ -15,10 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from instaware.intervals import ratio_interval
 from numpy.typing import ArrayLike
 
 import instaware
+from instaware.evaluation.comparison import compare
 from instaware.files.drafts import drafted
 
 sys.path.append(str(Path(__file__).parents[1] / "data"))  # the generators, and the prior's runs
@@ -100,60 +101,81 @@ class Results:
 
     def get(self, key: str, measure: Callable[..., Record], *args: Any, **more: Any) -> Record:
         if key not in self.known:
+            # Another process may be sharing the work, on a core of its own.
+            self.known |= dict(map(json.loads, self.path.read_text().splitlines()))
+        if key not in self.known:
             self.known[key] = measure(*args, **more)
             with self.path.open("a") as file:
                 file.write(json.dumps([key, self.known[key]]) + "\n")
         return self.known[key]
 
 
-def time_process(command: list[Any], limit: float) -> Record:
-    """Whole-process wall time and the answer printed."""
+def time_process(command: list[Any], limit: float, package: Path | None = None) -> Record:
+    """Returns whole-process wall time and the answer printed. `package` replaces the installed one."""
     start = time.perf_counter()
     try:
-        output = subprocess.run(list(map(str, command)), capture_output=True, timeout=limit).stdout
+        done = subprocess.run(
+            list(map(str, command)), capture_output=True, timeout=limit, env=using(package)
+        )
+        output = done.stdout
+        if done.returncode not in (0, 10, 20):
+            sys.exit(
+                f"{command} ended with status {done.returncode}: {done.stderr.decode()[-500:]}"
+            )
     except subprocess.TimeoutExpired:
         output = b""
     seconds = min(time.perf_counter() - start, limit)
     # UBCSAT prints no `s` line.
     found = re.search(rb"(?m)^s (UNSAT|SAT)ISFIABLE|^# Solution found", output)
-    return {"seconds": seconds, "status": (found[1] or b"SAT").decode() if found else "UNKNOWN"}
+    account = [
+        line.decode() for line in re.findall(rb"(?m)^c (answered by .*|\w+: \d+ runs?, .*)", output)
+    ]
+    return {
+        "seconds": seconds,
+        "status": (found[1] or b"SAT").decode() if found else "UNKNOWN",
+        "account": account,
+    }
 
 
-def solve_json(arguments: list[Any], package: Path | None = None) -> Record:
-    """One `instaware solve` process that knows the prior alone; `package` replaces the installed one."""
-    command = [INSTAWARE, "solve", *map(str, arguments), "--json", "-n", *NO_STORE]
-    environment = os.environ | ({"PYTHONPATH": str(package)} if package else {})
-    return json.loads(subprocess.run(command, capture_output=True, env=environment).stdout)
+def using(package: Path | None) -> dict[str, str]:
+    return os.environ | ({"PYTHONPATH": str(package)} if package else {})
 
 
-def prior_without(left_out: str, out: Path) -> Path:
-    """The shipped prior, refitted without one domain."""
-    from instaware.knowledge import Knowledge
-    from prior import RUNS, domain
+def solve_json(
+    arguments: list[Any], package: Path | None = None, program: Any = INSTAWARE
+) -> Record:
+    """Makes one `instaware solve` process that knows the prior alone."""
+    command = [program, "solve", *map(str, arguments), "--json", "-n", *NO_STORE]
+    return json.loads(subprocess.run(command, capture_output=True, env=using(package)).stdout)
 
-    from instaware.store.exchange import read_csv
 
-    path = out / "priors" / f"{left_out}.npz"
+def prior_without(domains: tuple[str, ...], out: Path) -> Path:
+    """Returns the path of the prior as it is without these domains: candidates, noise and all."""
+    from prior import fitted
+
+    path = out / "priors" / f"{'+'.join(domains)}.npz"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        Knowledge.fitted([e for e in read_csv(RUNS) if domain(e.name) != left_out]).save(path)
+        fitted(domains).save(path, compact=True)
     return path
 
 
 @cache
-def package_without(left_out: str, out: Path) -> Path:
-    """A copy of the package that ships that prior."""
-    copy = out.resolve() / "packages" / left_out / "instaware"
+def package_without(domains: tuple[str, ...], out: Path) -> Path:
+    """Returns a folder with a copy of the package that ships that prior."""
+    copy = out.resolve() / "packages" / "+".join(domains) / "instaware"
     shutil.copytree(Path(instaware.__file__).parent, copy, dirs_exist_ok=True)
-    shutil.copyfile(prior_without(left_out, out), copy / "prior.npz")
+    shutil.copyfile(prior_without(domains, out), copy / "learning" / "prior.npz")
+    compileall.compile_dir(copy, quiet=1)
     return copy.parent
 
 
 def ratio(baseline: ArrayLike, ours: ArrayLike) -> str:
     """Ratio of totals, with a 95% interval from resampling the paired instances."""
-    pairs = np.transpose([baseline, ours])
-    low, high = ratio_interval(pairs, 4000)
-    return f"{pairs[:, 0].sum() / pairs[:, 1].sum():.2f}x ({low:.2f} to {high:.2f})"
+    found = compare(baseline, ours)
+    return f"{found.gain:.2f}x" + (
+        " ({:.2f} to {:.2f})".format(*found.interval) if found.interval else ""
+    )
 
 
 def geometric_mean(values: ArrayLike) -> float:

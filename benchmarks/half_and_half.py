@@ -2,18 +2,21 @@
 
 from itertools import cycle
 
-from instaware import schedule
 from instaware.cli.main import drop_in
+from instaware.constants import GROWTH, SHORTEST_SLICE
+from instaware.portfolio import solving
 
 
-def alternate(attempt, learner, warm):
+def alternate(session, predictor):
+    session.propagate()
+    shortest = SHORTEST_SLICE[0] + SHORTEST_SLICE[1] * session.problem.size
     for engine in cycle(["saps", "kissat"]):
-        if attempt.over:
+        if session.over:
             return
-        cost = max(schedule.shortest_slice(attempt.literals), schedule.GROWTH * attempt.cost / 2)
-        attempt.advance(attempt.published(engine), cost)
+        spent = sum(run.cost for run in session.runs)
+        session.advance(session.default(engine), max(shortest, GROWTH * spent / 2))
 
 
 if __name__ == "__main__":
-    schedule.search = alternate
+    solving.solve = alternate
     drop_in()

@@ -13,6 +13,7 @@ from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
 from instaware.engines.local.probsat import ProbSat
+from instaware.engines.local.probsat_space import published
 from instaware.engines.local.saps import Saps
 from instaware.engines.local.saps_space import SAPS_DEFAULTS as DEFAULTS
 from instaware.engines.table import ENGINES
@@ -95,7 +96,7 @@ def probsat(args):
         )
         index, copy = propagated(path, args.out)
         engine = ENGINES["probsat"]
-        params = engine.space.complete(engine.defaults(partial(dict, length_max=k)))
+        params = engine.space.complete(published(k))
         start, walk = time.perf_counter(), ProbSat(index, 1, **params)
         walk.run(2**62, flips)
         ours = walk.steps / (time.perf_counter() - start)

@@ -13,11 +13,12 @@ from itertools import count
 import numpy as np
 from common import Parser, Results, geometric_mean, prior_without, ratio
 from generators import flat, ksat, quasigroup, write
-from instaware.selection.menu import sampled_settings
+from prior import LAYOUT
 from scipy import stats
 
 import instaware
-from instaware import knowledge
+from instaware.learning import predictor
+from instaware.portfolio.candidates import sampled_settings
 from instaware.portfolio.experiments import Experiment, next_experiment
 from instaware.store.database import Store
 
@@ -30,7 +31,7 @@ DOMAINS = {
 
 
 def timed(result):
-    work = min(sum(run.cost for run in result.runs), CAP) if result.status == "SAT" else CAP
+    work = min(sum(run.work for run in result.runs), CAP) if result.status == "SAT" else CAP
     return {"work": work, "seconds": result.search_seconds}
 
 
@@ -46,8 +47,8 @@ def streamed(files, **settings):
         return {"runs": list(map(timed, results))}
 
 
-def random_run(menu, belief, noise, longest, random):
-    return Experiment(menu.settings[random.integers(len(menu.settings))], longest)
+def random_run(candidates, forecast, longest, random):
+    return Experiment(random.choice(candidates.settings), longest)
 
 
 class Bench:
@@ -90,7 +91,7 @@ class Bench:
 
     def best_single(self, files):
         """Of 20 settings. Always running the one that has used least finds it without finishing the rest."""
-        settings = sampled_settings(knowledge.LAYOUT, {"saps": {}}, seed=20)[:20]
+        settings = sampled_settings(LAYOUT, {"saps": {}}, seed=20)[:20]
         race = [(0.0, 0, at) for at in range(20)]
         while race[0][1] < len(files):
             total, done, at = race[0]
@@ -134,21 +135,21 @@ class Bench:
         )
 
     def unseen(self):
-        shipped = knowledge.PRIOR
+        shipped = predictor.PRIOR
         for name, files in self.files.items():
-            knowledge.PRIOR = prior_without(name, self.out)
+            predictor.PRIOR = prior_without((name,), self.out)
             learning = self.learnt(f"unseen {name}", files)[:, 50:]
             frozen = self.learnt(f"frozen {name}", files[50:], learn=False)
             print(
                 f"{name} unseen: learning gains {ratio(frozen.mean(0), learning.mean(0))} over --no-learn",
                 flush=True,
             )
-        knowledge.PRIOR = shipped
+        predictor.PRIOR = shipped
 
     def active(self):
         """Quality is the counted work of solving 30 other instances with what was learnt."""
 
-        def trained(name, choose, budget, seed):
+        def trained(name, design, budget, seed):
             home = self.out / "home"
             shutil.rmtree(home, ignore_errors=True)
             settings = {"home": home, "prior": False, "seed": seed}
@@ -156,7 +157,7 @@ class Bench:
                 self.files[name][:20],
                 budget,
                 hold_out=False,
-                choose=choose,
+                design=design,
                 engine="saps",
                 **settings,
             )
@@ -165,9 +166,9 @@ class Bench:
             return {"solver": solver, "quality": sum(run["work"] for run in runs)}
 
         logs = {}
-        for label, choose, budget in (("active", next_experiment, 3), ("random", random_run, 6)):
+        for label, design, budget in (("active", next_experiment, 3), ("random", random_run, 6)):
             rows = [
-                self.results.get(f"{label} {name} {seed}", trained, name, choose, budget, seed)
+                self.results.get(f"{label} {name} {seed}", trained, name, design, budget, seed)
                 for name in self.files
                 for seed in self.seeds
             ]

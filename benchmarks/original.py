@@ -7,24 +7,25 @@ from itertools import count, islice, product
 from random import Random
 
 import numpy as np
+import prior
 from accuracy import cell
 from common import Parser, Results, corpus_index, ratio
 from generators import ksat
-from instaware.knowledge import LAYOUT, Knowledge
-from instaware.selection.survival import MEAN_OVER_LOG_MEAN, log_expected
-from prior import RUNS
+from prior import LAYOUT
 
 import instaware
 from instaware.cnf.formula import Formula
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
 from instaware.cnf.sources import load
+from instaware.constants import EXPONENTIAL_BIAS
 from instaware.engines.local.saps import Saps
 from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.learning.layout import Layout
+from instaware.learning.posterior import Posterior
+from instaware.model.gaussian import log_expected
 from instaware.records import Episode, Run, Setting
 from instaware.space import Space
-from instaware.store.exchange import read_csv
 
 CHOICES = [
     Setting("saps", SAPS_DEFAULTS | {"alpha": alpha, "rho": rho})
@@ -48,7 +49,7 @@ def a(args):
     )
     runs = 100 if args.quick else 1000
     episodes = [median_run(str(n), f, runs) for n, f in enumerate(islice(satisfiable, 200))]
-    model = Knowledge.fitted(episodes[:100], Layout({"median": Space()}, {"median"})).model
+    model = Posterior.fitted(episodes[:100], Layout({"median": Space()}, {"median"})).model
     actual = np.log10([e.runs[0].cost for e in episodes[100:]])
     predicted = np.array([model.predict(e.features).mean[0] for e in episodes[100:]])
     rmse, correlation = (
@@ -63,7 +64,9 @@ def a(args):
 def b(args):
     with (args.corpus / "credits.tsv").open() as credits:
         satlib = {line.split("\t")[0] for line in credits if "SATLIB" in line}
-    model = Knowledge.fitted([e for e in read_csv(RUNS) if e.name.split("/")[0] in satlib]).model
+    model = Posterior.fitted(
+        [e for e in prior.episodes() if e.name.split("/")[0] in satlib], LAYOUT
+    ).model
     results, rows = Results(args.out / "original.jsonl"), []
 
     def measure(path, setting):
@@ -85,7 +88,7 @@ def b(args):
                 )
                 for s in (CHOICES[-1], CHOICES[best])
             )
-            predicted = min(mean[best] + MEAN_OVER_LOG_MEAN, np.log10(CAP))
+            predicted = min(mean[best] + EXPONENTIAL_BIAS, np.log10(CAP))
             rows.append((default, chosen, variance[best], predicted - np.log10(chosen)))
     default, chosen, variance, error = np.array(rows).T
     print(f"(b) {len(rows)} instances: gain over the default {ratio(default, chosen)}")

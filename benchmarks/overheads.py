@@ -7,12 +7,12 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
 from statistics import median
 
 import numpy as np
 from common import INSTAWARE, NO_STORE, Parser, time_process
-from instaware.learner import Learner
 from reading import random_3sat
 
 import instaware
@@ -35,15 +35,16 @@ def fresh(args, name):
 
 def startup(args):
     home = fresh(args, "home")
-    pairs = [
-        (wall(sys.executable, "-c", "import numpy"), wall(INSTAWARE, "solve", f, "--home", home))
-        for f in uf250(args)
-    ]
-    numpy, ours = np.array(pairs).T
-    print(
-        f"import numpy {median(numpy):.3f} s; solve of a uf250 file, learning on: median {median(ours):.3f} s"
-        f" ({median(ours) / median(numpy):.2f}x), mean {ours.mean():.3f} s ({ours.mean() / numpy.mean():.2f}x)"
-    )
+    commands = {"import numpy": lambda f: [sys.executable, "-c", "import numpy"]}
+    commands["solve"] = lambda f: [INSTAWARE, "solve", f, "--home", home]
+    if released := vars(args).get("released"):
+        old = fresh(args, "old-home")
+        commands["released solve"] = lambda f: [released, "solve", f, "--home", old]
+    times = np.array([[wall(*command(f)) for command in commands.values()] for f in uf250(args)])
+    for name, column in zip(commands, times.T, strict=True):
+        print(
+            f"uf250, learning on; {name}: median {median(column):.3f} s, mean {column.mean():.3f} s"
+        )
 
 
 def stream(args):
@@ -71,9 +72,8 @@ def filled(args, size):
             replace(e, key=os.urandom(8).hex(), instance=os.urandom(16).hex())
             for e in episodes * 20
         )
-    learner = Learner(Options(home=full), print)  # what `store import` does next
-    learner.knowledge()
-    learner.close()
+    with closing(Options(home=full).predictor(print)) as predictor:
+        predictor.catch_up()  # as `store import` does next
     return full, runs
 
 
@@ -121,4 +121,4 @@ def limits(args):
 
 
 if __name__ == "__main__":
-    Parser(__doc__, parts=[startup, stream, store, report, limits]).run()
+    Parser(__doc__, "released", parts=[startup, stream, store, report, limits]).run()

@@ -15,8 +15,10 @@ ARGUMENTS = {
 }
 
 
-def run_peer(name: str, program: str, file: Path, seed: int, status: str = "?") -> Record:
+def run_peer(
+    name: str, program: str, file: Path, seed: int, status: str = "?", limit: float = LIMIT
+) -> Record:
     if status == "UNSAT" and name not in COMPLETE:
-        return {"seconds": LIMIT, "status": "UNKNOWN"}  # local search cannot refute
+        return {"seconds": limit, "status": "UNKNOWN"}  # local search cannot refute
     arguments = [word.format(file=file, seed=seed) for word in ARGUMENTS[name].split()]
-    return time_process([program, *arguments], LIMIT)
+    return time_process([program, *arguments], limit)

@@ -12,9 +12,7 @@ import time
 import highspy  # noqa: F401 (imports are not timed)
 import numpy as np
 from common import INSTAWARE, NO_STORE, Parser, plain_copy, time_process
-from instaware.attempt import Attempt
 
-from instaware.api.features import problem_of
 from instaware.cnf.dimacs import read_dimacs
 from instaware.deadline import Deadline
 from instaware.engines.local.saps import Saps
@@ -22,6 +20,7 @@ from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.features.lp import lp_features
 from instaware.files.drafts import drafted
 from instaware.portfolio.options import Options
+from instaware.portfolio.workspace import Workspace
 
 
 def random_3sat(out, variables, ratio=4):
@@ -45,8 +44,8 @@ def seconds(function, *arguments):
     return sorted(times)[1]
 
 
-def attempt_on(path):
-    return Attempt(problem_of(read_dimacs(path)), Options(), Deadline(), print)
+def session_on(path):
+    return Workspace(Options()).session(path, Deadline())
 
 
 def read(args):
@@ -56,7 +55,7 @@ def read(args):
     command = [args.kissat, "--time=4", "--decisions=0", "--lucky=0", "--preprocess=0", path]
     outputs = [subprocess.run(command, capture_output=True, text=True).stdout for _ in range(3)]
     theirs = sorted(float(re.search(r"parsing after (\S+)", text)[1]) for text in outputs)[1]
-    ours, indexed = seconds(read_dimacs, path), seconds(lambda: attempt_on(path).problem.index)
+    ours, indexed = seconds(read_dimacs, path), seconds(lambda: session_on(path).problem.index)
     print(
         f"{path.stat().st_size / 1e6:.0f} MB: Kissat {theirs:.2f} s, ours {ours:.2f} s, {theirs / ours:.1f}x"
     )
@@ -65,14 +64,14 @@ def read(args):
 
 def features(args):
     def everything(path):
-        attempt = attempt_on(path)
-        attempt.probe(to_the_end=True)
-        assert lp_features(attempt.problem.reduction.formula, math.inf)
+        session = session_on(path)
+        session.describe()
+        assert lp_features(session.problem.reduction.formula, math.inf)
 
     for name in ("lran/f2000.cnf", "blocksworld/bw_large.c.cnf.xz"):
         path = plain_copy(args.corpus / name, args.out).absolute()
         for flags, ours in (
-            ("-base", lambda p: attempt_on(p).features),
+            ("-base", lambda p: session_on(p).problem.features("basic")),
             ("-base -lp -ls", everything),
         ):
             with contextlib.chdir(
@@ -87,8 +86,8 @@ def features(args):
 
 
 def set_up(path):
-    attempt = attempt_on(path)
-    return attempt.features, Saps(attempt.problem.index, 0, **SAPS_DEFAULTS)
+    session = session_on(path)
+    return session.problem.features("basic"), Saps(session.problem.index, 0, **SAPS_DEFAULTS)
 
 
 def scale(args):

@@ -1,12 +1,13 @@
 """`solve --engine saps` on lists/saps.txt: against the defaults, against the best single setting
-of the training runs, and with each instance's domain left out of the prior; and `stream`
-against UBCSAT's default SAPS."""
+of the training runs, and with each instance's fold of domains left out of the prior; and `stream`
+against UBCSAT's default SAPS. The variant `released` is another release's executable."""
 
 import json
 import subprocess
 import time
 
 import numpy as np
+import prior
 from common import (
     INSTAWARE,
     NO_STORE,
@@ -18,13 +19,14 @@ from common import (
     ratio,
     solve_json,
 )
-from instaware.knowledge import LAYOUT, PRIOR, Knowledge
-from instaware.selection.menu import sampled_settings
-from instaware.selection.survival import MEAN_OVER_LOG_MEAN
+from domains import fold
 from peers import run_peer
-from prior import RUNS, domain
+from prior import LAYOUT
 
-from instaware.store.exchange import read_csv
+from instaware.constants import EXPONENTIAL_BIAS
+from instaware.learning.posterior import Posterior
+from instaware.learning.predictor import PRIOR
+from instaware.portfolio.candidates import sampled_settings
 
 CAP = 10.0
 VARIANTS = ["ubcsat", "stream", "defaults", "single", "chosen", "unseen"]
@@ -32,10 +34,10 @@ VARIANTS = ["ubcsat", "stream", "defaults", "single", "chosen", "unseen"]
 
 def best_single_setting():
     """Lowest total over the satisfiable training instances, each judged given its own runs."""
-    model, settings = Knowledge.load(PRIOR).model, sampled_settings(LAYOUT, {"saps": {}}, 0)
-    satisfiable = {e.instance: e.features for e in read_csv(RUNS) if e.status == "SAT"}
+    model, settings = Posterior.load(PRIOR, LAYOUT).model, sampled_settings(LAYOUT, {"saps": {}}, 0)
+    satisfiable = {e.instance: e.features for e in prior.episodes() if e.status == "SAT"}
     means = np.array([model.predict(features, key).mean for key, features in satisfiable.items()])
-    totals = np.minimum(10 ** (means @ LAYOUT.terms(settings).T + MEAN_OVER_LOG_MEAN), CAP).sum(0)
+    totals = np.minimum(10 ** (means @ LAYOUT.terms(settings).T + EXPONENTIAL_BIAS), CAP).sum(0)
     return settings[totals.argmin()].params
 
 
@@ -66,8 +68,11 @@ def measured(args, results, variant, flags, files, seed):
     def measure(file, copy):
         if variant == "ubcsat":
             return run_peer("ubcsat", args.ubcsat, copy, seed + 1)
-        package = package_without(domain(file), args.out) if variant == "unseen" else None
-        return solve_json([file, "--engine=saps", f"-t{CAP}", f"--seed={seed}", *flags], package)
+        package = package_without(fold(file), args.out) if variant == "unseen" else None
+        program = args.released if variant == "released" else INSTAWARE
+        return solve_json(
+            [file, "--engine=saps", f"-t{CAP}", f"--seed={seed}", *flags], package, program
+        )
 
     return [
         results.get(f"{variant} {file.parent.name}/{file.name} {seed}", measure, file, copy)
@@ -76,7 +81,7 @@ def measured(args, results, variant, flags, files, seed):
 
 
 def main():
-    parser = Parser(__doc__, "ubcsat")
+    parser = Parser(__doc__, "ubcsat", "released")
     parser.add_argument("variants", nargs="*", default=VARIANTS)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.arguments()
@@ -108,6 +113,7 @@ def main():
         ("defaults", "chosen"),
         ("single", "chosen"),
         ("defaults", "unseen"),
+        ("released", "chosen"),
     ]
     for baseline, ours in pairs:
         if baseline in times and ours in times:

@@ -12,9 +12,9 @@ import numpy as np
 from common import Parser, Results, geometric_mean
 
 from instaware.deadline import Deadline, Expired
-from instaware.records import Setting
+from instaware.records import Run, Setting
 from instaware.space.pcs import read_pcs
-from instaware.tuning.race import Race, Timing
+from instaware.tuning.race import Race
 from instaware.tuning.search import Method
 
 BUDGET, CUTOFF, BEST, INSTANCES = 40.0, 2.0, 0.02, 30
@@ -86,7 +86,7 @@ def regret(landscape, seed, settings, budget=BUDGET, first_stage=()):
         if spent >= before:
             cached.add(key)
         stages = (before, spent - before) if spent > before else (spent,)
-        return Timing(spent, cost <= spent, stages)
+        return Run(setting, pair, spent, finished=cost <= spent, stages=stages)
 
     space = read_pcs(text, "space")
     race = Race(run, space, Setting("target", space.default), {}, INSTANCES, CUTOFF, 10, clock)

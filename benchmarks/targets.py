@@ -16,6 +16,10 @@ from generators import flat, hidden_model, write, xor_system
 from programs import generate as programs
 
 import instaware
+from instaware.portfolio.options import Options
+from instaware.portfolio.scheduler import State
+from instaware.portfolio.solving import scheduler_for
+from instaware.portfolio.workspace import Workspace
 
 SOLVERS = Path(__file__).parents[1] / "solvers"
 CAP = 10.0
@@ -96,11 +100,6 @@ def sleeper(folder, seconds, parameters):
 
 def overhead(args):
     """All of `train`'s time that is not inside a run, the model's fits included."""
-    from instaware.learner import Learner
-    from instaware.meeting import Meeting
-
-    from instaware.portfolio.options import Options
-
     for parameters in (4, 15, 50):
         with tempfile.TemporaryDirectory() as name:
             target, instances = sleeper(Path(name), 0.01, parameters)
@@ -108,13 +107,18 @@ def overhead(args):
             start = time.perf_counter()
             instaware.train(instances, 15, hold_out=False, **shared)
             seconds = time.perf_counter() - start
-            learner = Learner(Options(**shared), print)
-            costs = [run.cost for episode in learner.ledger.episodes() for run in episode.runs]
-            meeting = Meeting(learner.options, instaware.Deadline(), print)
-            meeting.features, choices = {}, []
-            for meeting.key in map(str, range(21)):
-                start = time.perf_counter()
-                learner.forecast(meeting).planner([]).next([], [], [], 0.01, 1)
+            predictor, workspace, choices = (
+                Options(**shared).predictor(print),
+                Workspace(Options(**shared)),
+                [],
+            )
+            costs = [run.cost for episode in predictor.history.episodes() for run in episode.runs]
+            for number in range(21):
+                session, start = (
+                    workspace.session(str(number), instaware.Deadline()),
+                    time.perf_counter(),
+                )
+                scheduler_for(session, predictor).next(State(session.allowed), 1)
                 choices.append(time.perf_counter() - start)
             print(
                 f"{parameters} parameters: {1000 * (seconds - sum(costs)) / len(costs):.1f} ms for each"

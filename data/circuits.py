@@ -98,3 +98,27 @@ def unrolled(random, width, rounds):
         taps = [[wires[abs(w)] * (1 if w > 0 else -1) for w in row] for row in wiring]
         state = [circuit.differ(circuit.both(a, b), c) for a, b, c in taps]
     return circuit.fix(state[: int(width * random.uniform(0.2, 0.5))], random.getrandbits(width))
+
+
+def large_unrolling(random, clauses, latches=2000, inputs=1000, gates=20_000):
+    """Yields the DIMACS lines of a random AND circuit, unrolled to about that many clauses.
+
+    One wire of each frame is held at the value that a simulation gave it, so it is satisfiable.
+    """
+    frames, top = max(1, round(clauses / (3 * gates))), latches
+    fanins = [
+        signed(random, random.sample(range(1, latches + inputs + n + 1), 2)) for n in range(gates)
+    ]
+    yield f"p cnf {latches + frames * (inputs + gates)} {frames * (3 * gates + 1)}\n"
+    true = signed(
+        random, range(1, latches + 1)
+    )  # each wire's literal that the simulation made true
+    for _ in range(frames):
+        true = true[-latches:] + signed(random, range(top + 1, top + inputs + 1))
+        top += inputs
+        for pair in fanins:
+            a, b = (abs(true[abs(wire) - 1]) * (1 if wire > 0 else -1) for wire in pair)
+            top += 1
+            true.append(top if (a, b) == tuple(true[abs(wire) - 1] for wire in pair) else -top)
+            yield f"{-top} {a} 0\n{-top} {b} 0\n{top} {-a} {-b} 0\n"
+        yield f"{true[-latches - 1]} 0\n"

@@ -30,8 +30,7 @@ def blank():
     return blank_model(
         Basis.fit([{"x": x} for x in np.linspace(-1, 1, 9)], DEGREES),
         np.zeros(2),
-        np.zeros(2, int),
-        1,
+        np.zeros(2, int), (1, 1),
     )
 
 
@@ -123,7 +122,9 @@ def test_forgetting_an_instance_undoes_learning_it():
     teach(taught, examples)
     teach(spared, examples[:4] + examples[5:])
     taught.forget(examples[4].key)
-    ours, theirs = (model.predict(examples[4].features, examples[4].key) for model in (taught, spared))
+    ours, theirs = (
+        model.predict(examples[4].features, examples[4].key) for model in (taught, spared)
+    )
     np.testing.assert_allclose(ours.mean, theirs.mean, atol=1e-6)
     np.testing.assert_allclose(ours.covariance, theirs.covariance, atol=1e-6)
 

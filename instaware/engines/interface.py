@@ -74,6 +74,7 @@ class Engine:
     proves: bool = False  # it writes a DRAT proof of a refutation
     counts_work: bool = False  # it takes counted slices and step limits, so a seed repeats its run
     may_crash: bool = False  # a failed run is its setting's fault, and the others may still work
+    like: str = ""  # an engine whose runtime is so close that the model learns only the difference
     # Published defaults that depend on the instance, over those of the space.
     defaults: Callable[[Problem], Params] = lambda problem: {}
     probes: Mapping[str, Probe] = field(default_factory=dict)

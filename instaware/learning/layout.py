@@ -14,6 +14,7 @@ from instaware.space import Space
 
 LOWEST_COST = 1e-6  # what a run that needed no search counts as
 COORDINATE_BOUND = 1.5  # a user may fix a parameter far outside the searched range
+DIFFERENCE = 0.5  # scales the difference that is expected between like engines
 PROBIT_SD = EXPONENTIAL_SD  # the unit of the last term
 # An engine's noise depends on the instance. Local search is steadier on large formulas, a complete
 # engine on unsatisfiable ones, and both on those that a probe solves.
@@ -24,7 +25,8 @@ class Layout:
     """A block of terms for each engine, then one more: a probit for "it is satisfiable".
 
     An engine that is not `complete` can only find solutions, so its terms describe it given that
-    there is one. Failed runs are learnt from for the engines that `may_crash`.
+    there is one. An engine that is `like` another takes that one's level, and its own constant term
+    is only the difference. Failed runs are learnt from for the engines that `may_crash`.
     """
 
     def __init__(
@@ -32,15 +34,21 @@ class Layout:
         spaces: Mapping[str, Space],
         complete: Collection[str],
         may_crash: Collection[str] = (),
+        like: Mapping[str, str] = {},
     ) -> None:
         self.spaces, self.complete, self.may_crash = spaces, complete, may_crash
         self.numbers = {name: number for number, name in enumerate(spaces)}
         self.refutes = np.array([name in complete for name in spaces])
         terms = [term for space in spaces.values() for term in space.terms]
-        self.degrees = np.array([*map(len, terms), 0])
         sizes = [len(space.terms) for space in spaces.values()]
-        self.blocks = np.repeat(range(len(spaces) + 1), [*sizes, 1])
-        self.levels = (self.degrees == 0) & (self.blocks < len(spaces))
+        self.owners = np.repeat(range(len(spaces) + 1), [*sizes, 1])  # each term's engine
+        self.like = {name: other for name, other in like.items() if other in spaces}
+        self._level = {name: sum(sizes[:at]) + s.terms.index(()) for at, (name, s) in enumerate(spaces.items())}
+        self.degrees = np.array([*map(len, terms), 0])
+        self.degrees[[self._level[name] for name in self.like]] = 2
+        self.levels = (self.degrees == 0) & (self.owners < len(spaces))
+        # One run informs one block of terms.
+        self.blocks = np.array([*(self.numbers[self.like.get(n, n)] for n in spaces), len(spaces)])[self.owners]
         # What each term means, so that a model of other engines can be carried over.
         self.labels = [
             f"{name} {[p.name for p in space.parameters]} {term}"
@@ -56,7 +64,8 @@ class Layout:
         }
         # With no data: a tenth of a second, and the best setting inside the range, not at its edge.
         squares = np.array([*(len(term) == 2 and term[0] == term[1] for term in terms), False])
-        self.guess = 0.4 * squares - self.levels
+        slopes = np.array([*(s.slope * bool(t) for s in spaces.values() for t in s.terms), 0])
+        self.guess = 0.4 * squares + slopes - self.levels
 
     @classmethod
     def of(cls, engines: Mapping[str, Engine]) -> "Layout":
@@ -64,6 +73,7 @@ class Layout:
             {name: engine.space for name, engine in engines.items()},
             {name for name, engine in engines.items() if engine.refutes},
             {name for name, engine in engines.items() if engine.may_crash},
+            {name: engine.like for name, engine in engines.items() if engine.like},
         )
 
     def terms(self, settings: Iterable[Setting]) -> Array:
@@ -74,8 +84,11 @@ class Layout:
             if which := [at for at, setting in enumerate(settings) if setting.engine == name]:
                 coordinates = np.array([[*space.encode(settings[at].params), 1.0] for at in which])
                 coordinates = coordinates.clip(-COORDINATE_BOUND, COORDINATE_BOUND)
-                block = np.ix_(which, self.blocks == self.numbers[name])
+                block = np.ix_(which, self.owners == self.numbers[name])
                 rows[block] = coordinates[:, self._factors[name]].prod(2)
+                if name in self.like:
+                    rows[which, self._level[name]] = DIFFERENCE
+                    rows[which, self._level[self.like[name]]] = 1
         return rows
 
     def engines(self, settings: Iterable[Setting]) -> NDArray[np.int64]:

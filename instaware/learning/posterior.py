@@ -38,7 +38,7 @@ class Posterior:
     @classmethod
     def blank(cls, layout: Layout, basis: Basis) -> "Posterior":
         basis = replace(basis, degrees=layout.degrees)
-        model = blank_model(basis, layout.guess, layout.blocks, len(REGIMES))
+        model = blank_model(basis, layout.guess, layout.blocks, (len(layout.spaces) + 1, len(REGIMES)))
         return cls(layout, model, Failures.empty(layout.levels))
 
     @classmethod
@@ -73,13 +73,16 @@ class Posterior:
         if (labels := about.pop("labels")) != layout.labels:
             blank = cls.blank(layout, model.basis)
             source = np.array([labels.index(x) if x in labels else -1 for x in layout.labels])
+            owners, kept = np.array(about["owners"]), source >= 0
+            blank.model.spreads.noise[layout.owners[kept]] = model.spreads.noise[owners[source[kept]]]
             model, failures = model.carried_over(blank.model, source), blank.failures
+        del about["owners"]
         candidates = [Setting(*setting) for setting in about.pop("candidates")]
         return cls(layout, model, failures, candidates, **about)
 
     def save(self, path: Path, compact: bool = False) -> None:
         about = {name: getattr(self, name) for name in ("upto", "last_key", "runs", "fitted_runs")}
-        about["labels"] = self.layout.labels
+        about["labels"], about["owners"] = self.layout.labels, self.layout.owners.tolist()
         about["candidates"] = [(setting.engine, setting.params) for setting in self.candidates]
         arrays: dict[str, Any] = self.model.arrays() | {"about": json.dumps(about)}
         arrays |= {f"failures.{n}": getattr(self.failures, n) for n in Failures.__match_args__}

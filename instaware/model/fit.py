@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from instaware import constants as c
 from instaware.model.basis import Basis
 from instaware.model.gaussian import Array, Belief, Evidence, Observations, fit_sites, tail_moments
-from instaware.model.memory import Memory
+from instaware.model.memory import Memory, similarities, weight_among
 from instaware.model.regression import Regression
 from instaware.model.runtime import RuntimeModel, Spreads
 
@@ -22,11 +22,11 @@ class Example:
 
 
 def blank_model(
-    basis: Basis, guess: Array, blocks: NDArray[np.int64], regimes: int
+    basis: Basis, guess: Array, blocks: NDArray[np.int64], noises: tuple[int, int]
 ) -> RuntimeModel:
     """Returns a model that has seen nothing, and expects the response `guess` of every instance.
 
-    `blocks` gives each term's engine. Each engine has `regimes` levels of noise.
+    One run informs the terms of one of `blocks`. `noises` is the number of engines and of regimes.
     """
     degrees, term = basis.degrees.clip(max=3), basis.pairs[1]
     constant = basis.kinds == 0
@@ -37,7 +37,7 @@ def blank_model(
     return RuntimeModel(
         basis,
         Regression(guess[term] * constant, np.diag(deviation**2)),
-        Spreads(shared, own, np.full((blocks.max() + 1, regimes), c.EXPONENTIAL_SD**2)),
+        Spreads(shared, own, np.full(noises, c.EXPONENTIAL_SD**2)),
         Memory.empty(len(basis.names), blocks),
     )
 
@@ -56,19 +56,18 @@ def fit_model(
     groups = np.concatenate([example.groups for example in examples])
     counts = np.bincount(groups, minlength=noise.size).reshape(noise.shape)
     regression, inputs = blank.regression, functions[:, function]
+    weights = weight_among(np.array([similarities(positions, here).sum() for here in positions]))
     for _ in range(rounds):
         lines = functions @ basis.table(regression.mean)
-        evidence, posteriors, squares = _expectations(examples, lines, spread, noise)
-        regression = Regression.batch(origin, variance, inputs, term, evidence.through(spread))
+        evidence, squares = _expectations(examples, lines, spread, noise)
+        regression = Regression.batch(origin, variance, inputs, term, evidence.through(spread).times(weights))
 
         # A regime with few runs takes its engine's noise, and an engine with few an exponential's.
         pooled = (squares.sum(1) + 5 * c.EXPONENTIAL_SD**2) / (counts.sum(1) + 5)
         noise = np.where(
             learnt_noise[:, None], (squares + 5 * pooled[:, None]) / (counts + 5), noise
         )
-        offsets = np.array([posterior.mean for posterior in posteriors]) - lines
-        scatter = offsets.T @ offsets + sum(posterior.covariance for posterior in posteriors)
-        spread = (scatter + c.GUESS_WEIGHT * first_spread) / (len(examples) + c.GUESS_WEIGHT)
+        spread = _better_spread(spread, first_spread, evidence.about_offset(lines).through(spread))
         # MacKay's update, which gets there in far fewer rounds than plain EM.
         determined = np.bincount(family, 1 - np.diag(regression.covariance) / variance)
         size = np.bincount(family, (regression.mean - origin) ** 2)
@@ -78,23 +77,40 @@ def fit_model(
     evidence = _expectations(examples, functions @ basis.table(regression.mean), spread, noise)[0]
     spreads = Spreads(c.SHARED * spread, c.OWN * spread, noise)
     variance = np.where(basis.kinds > 0, c.SHRINK * variance, variance)
-    news = evidence.through(spreads.shared + spreads.own)
-    memory = blank.memory.holding([example.key for example in examples], positions, evidence)
+    news = evidence.through(spreads.shared + spreads.own).times(weights)
+    memory = blank.memory.holding([example.key for example in examples], positions, evidence, weights)
     regression = Regression.batch(origin, variance, inputs, term, news)
     return RuntimeModel(basis, regression, spreads, memory)
 
 
+def _better_spread(spread: Array, guess: Array, said: Evidence) -> Array:
+    """One minorise-maximise step for the covariance of the instances' departures, which `said`
+    describes with that covariance integrated out.
+
+    Plain EM hardly moves for terms that few instances have runs of, such as CDCL's options.
+    """
+
+    def power(matrix: Array, exponent: float) -> Array:
+        values, vectors = np.linalg.eigh(matrix)
+        return vectors * values.clip(min=1e-12) ** exponent @ vectors.T
+
+    weight = max(c.GUESS_WEIGHT[0], c.GUESS_WEIGHT[1] * len(spread))
+    information = said.precision.sum(0) + weight * np.linalg.inv(spread)
+    scatter = spread @ said.shift.T @ said.shift @ spread + weight * guess
+    root, inverse_root = power(information, 0.5), power(information, -0.5)
+    return inverse_root @ power(root @ scatter @ root, 0.5) @ inverse_root
+
+
 def _expectations(
     examples: list[Example], lines: Array, spread: Array, noise: Array
-) -> tuple[Evidence, list[Belief], Array]:
-    """Each instance's evidence and posterior, and the expected squared noise by group."""
-    evidence, posteriors, squares = [], [], np.zeros(noise.size)
+) -> tuple[Evidence, Array]:
+    """Returns each instance's evidence, and the expected squared noise by group."""
+    evidence, squares = [], np.zeros(noise.size)
     for example, line in zip(examples, lines, strict=True):
         prior, seen = Belief(line, spread), replace(example.seen, noise=noise.flat[example.groups])
         sites = fit_sites(prior, seen)
         evidence.append(sites.evidence())
-        posteriors.append(prior.given(evidence[-1]))
-        mean, variance = sites.cavities(posteriors[-1])
+        mean, variance = sites.cavities(prior.given(evidence[-1]))
         total = variance + seen.noise
         z = (seen.value - mean) / np.sqrt(total)
         surprise = np.where(seen.exact, z**2, 1 + z * tail_moments(z)[0])
@@ -104,4 +120,4 @@ def _expectations(
     stacked = Evidence(
         np.array([e.precision for e in evidence]), np.array([e.shift for e in evidence])
     )
-    return stacked, posteriors, squares.reshape(noise.shape)
+    return stacked, squares.reshape(noise.shape)

@@ -27,8 +27,10 @@ class Evidence:
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.precision + other.precision, self.shift + other.shift)
 
-    def __neg__(self) -> "Evidence":
-        return Evidence(-self.precision, -self.shift)
+    def times(self, weight: Any) -> "Evidence":
+        """Returns the likelihood to that power, of which a batch has one for each member."""
+        weight = np.asarray(weight)[..., None]
+        return Evidence(weight[..., None] * self.precision, weight * self.shift)
 
     def through(self, spread: Array) -> "Evidence":
         """Evidence about x + u as evidence about x, with u ~ N(0, spread) integrated out."""

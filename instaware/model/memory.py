@@ -1,15 +1,28 @@
 """The instances met most recently, with what their runs showed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from instaware.constants import DUPLICATE, DUPLICATES, FADING, NEIGHBOURS, REACH
+from instaware.constants import CROWDING, DUPLICATE, DUPLICATES, FADING, NEIGHBOURS, REACH
 from instaware.model.gaussian import Array, Evidence
 
 CAPACITY = 1000  # beside the shipped instances, which stay
-ROWS = ("keys", "positions", "precisions", "shifts", "met")
+ROWS = ("keys", "positions", "precisions", "shifts", "met", "weights")
+
+
+def similarities(positions: Array, position: Array) -> Array:
+    return np.exp(-np.square(positions - position).sum(1) / max(len(position), 1) / REACH**2)
+
+
+def weight_among(similar: Any) -> Any:
+    """Returns how much an instance counts among so many similar ones, itself included.
+
+    They share part of their departure from the regression, so they are not independent evidence.
+    """
+    return similar**-CROWDING
 
 
 @dataclass
@@ -22,6 +35,7 @@ class Memory:
     precisions: NDArray[np.float32]
     shifts: NDArray[np.float32]
     met: NDArray[np.int64]  # when it was last learnt from; 0 for a shipped instance
+    weights: Array  # with which each counts in the regression
 
     def __post_init__(self) -> None:
         self.rows, self.columns = np.nonzero(np.triu(self.blocks[:, None] == self.blocks))
@@ -30,13 +44,14 @@ class Memory:
     def empty(cls, features: int, blocks: NDArray[np.int64]) -> "Memory":
         entries = int(np.triu(blocks[:, None] == blocks).sum())
         evidence = np.zeros((0, entries), np.float32), np.zeros((0, len(blocks)), np.float32)
-        return cls(blocks, np.zeros(0, "U32"), np.zeros((0, features)), *evidence, np.zeros(0, int))
+        arrays = np.zeros(0, "U32"), np.zeros((0, features)), *evidence
+        return cls(blocks, *arrays, np.zeros(0, int), np.zeros(0))
 
-    def holding(self, keys: list[str], positions: Array, evidence: Evidence) -> "Memory":
+    def holding(self, keys: list[str], positions: Array, evidence: Evidence, weights: Array) -> "Memory":
         """Returns a memory of these instances alone."""
         precisions = evidence.precision[:, self.rows, self.columns].astype(np.float32)
         arrays = np.array(keys, "U32"), positions, precisions, evidence.shift.astype(np.float32)
-        return Memory(self.blocks, *arrays, np.zeros(len(keys), int))
+        return Memory(self.blocks, *arrays, np.zeros(len(keys), int), weights)
 
     @property
     def is_full(self) -> bool:
@@ -53,7 +68,9 @@ class Memory:
         return Evidence(precision, self.shifts[rows].astype(float))
 
     def keep(self, key: str, position: Array, evidence: Evidence) -> int:
+        weight = weight_among(self.neighbours(position)[1].sum() + 1)
         row = self._free_row()
+        self.weights[row] = weight
         self.keys[row], self.positions[row], self.met[row] = key, position, self.met.max() + 1
         self.precisions[row], self.shifts[row] = (
             evidence.precision[self.rows, self.columns],
@@ -88,8 +105,7 @@ class Memory:
         Only newer instances *of the same kind* fade an old one, so a domain that drifts is
         followed and the other domains are left alone.
         """
-        distance = np.square(self.positions - position).sum(1) / max(len(position), 1)
-        similarity = np.exp(-distance / REACH**2) * (self.keys != "") * (self.keys != but[:32])
+        similarity = similarities(self.positions, position) * (self.keys != "") * (self.keys != but[:32])
         newest_first = np.argsort(-self.met, kind="stable")
         fading = (similarity * (self.met > 0))[newest_first]
         similarity[newest_first] *= np.exp((fading - np.cumsum(fading)) / FADING)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from instaware.constants import FOLLOWING
 from instaware.model.basis import Basis
 from instaware.model.gaussian import Array, Belief, Evidence, Observations, fit_sites
 from instaware.model.memory import Memory
@@ -68,7 +69,7 @@ class RuntimeModel:
     def _weigh(self, row: int, add: bool) -> None:
         news = self.memory.evidence(row).through(self.spreads.shared + self.spreads.own)
         self.regression.update(
-            self.basis.design(self.memory.positions[row]), news if add else -news
+            self.basis.design(self.memory.positions[row]), news.times(self.memory.weights[row] * (1 if add else -1))
         )
         self._latest = None
 
@@ -90,7 +91,7 @@ class RuntimeModel:
         unknown = Belief(np.zeros(len(shared)), shared)
         if not len(rows):
             return unknown
-        closest = similarity[0] ** 0.5
+        closest = similarity[0] ** FOLLOWING
         tie = np.sqrt(similarity / similarity[0])
         lines = self.basis.functions(self.memory.positions[rows]) @ self.basis.table(
             self.regression.mean
@@ -119,14 +120,13 @@ class RuntimeModel:
             self.spreads.shared[of],
             self.spreads.own[of],
         )
-        blank.spreads.noise[blank.memory.blocks[new]] = self.spreads.noise[self.memory.blocks[old]]
         known, size = self.memory.evidence(np.arange(len(self.memory.keys))), len(source)
         moved = Evidence(
             np.zeros((len(known.shift), size, size)), np.zeros((len(known.shift), size))
         )
         moved.precision[:, new[:, None], new] = known.precision[:, old[:, None], old]
         moved.shift[:, new] = known.shift[:, old]
-        blank.memory = blank.memory.holding(self.memory.keys.tolist(), self.memory.positions, moved)
+        blank.memory = blank.memory.holding(self.memory.keys.tolist(), self.memory.positions, moved, self.memory.weights)
         return blank
 
     def arrays(self) -> dict[str, Any]:

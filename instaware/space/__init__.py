@@ -26,6 +26,7 @@ class Space:
     default: Params = field(default_factory=dict)
     conditions: Mapping[str, Callable[[Params], bool]] = field(default_factory=dict)
     forbids: Callable[[Params], bool] = lambda params: False
+    slope: float = 0.0  # the weight that is expected of each other term, before any data
 
     def parse(self, given: Mapping[str, object]) -> Params:
         """Those of `given` that belong to this space, checked."""

@@ -6,6 +6,7 @@ Each has its solver's own name, and its default first.
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from instaware.constants import OPTION_HARM, OPTION_STEP
 from instaware.engines.cdcl.search import CdclSearch, probe_features
 from instaware.engines.interface import Engine, Probe
 from instaware.records import Params
@@ -62,7 +63,6 @@ CADICAL_PARENTS = {
     "vivify": "inprobing",
     "sweep": "inprobing",
 }
-STEP = 0.25  # an option's coordinate when it is changed, which scales the effect expected of it
 
 
 def _is_on(parent: str, params: Params) -> bool:
@@ -70,7 +70,7 @@ def _is_on(parent: str, params: Params) -> bool:
 
 
 def _encode(changes: list[tuple[str, int]], params: Params) -> list[float]:
-    return [1.0, *(STEP if params.get(name) == value else 0.0 for name, value in changes)]
+    return [1.0, *(OPTION_STEP if params.get(name) == value else 0.0 for name, value in changes)]
 
 
 def _space(options: Mapping[str, tuple[int, ...]], parents: Mapping[str, str]) -> Space:
@@ -85,11 +85,12 @@ def _space(options: Mapping[str, tuple[int, ...]], parents: Mapping[str, str]) -
         ((), *((0, at + 1) for at in range(len(changes)))),
         {name: values[0] for name, values in options.items()},
         conditions,
+        slope=OPTION_HARM / OPTION_STEP,
     )
 
 
 _cdcl = partial(Engine, CdclSearch, refutes=True, proves=True, samples=0)
-KISSAT = _cdcl(_space(KISSAT_OPTIONS, KISSAT_PARENTS))
+KISSAT = _cdcl(_space(KISSAT_OPTIONS, KISSAT_PARENTS), like="cadical")
 CADICAL = _cdcl(
     _space(CADICAL_OPTIONS, CADICAL_PARENTS),
     probes={"cdcl": Probe({}, lambda literals: 0.06 + 0.3e-6 * literals, probe_features)},
