@@ -30,7 +30,8 @@ def blank():
     return blank_model(
         Basis.fit([{"x": x} for x in np.linspace(-1, 1, 9)], DEGREES),
         np.zeros(2),
-        np.zeros(2, int), (1, 1),
+        np.zeros(2, int),
+        (1, 1),
     )
 
 

@@ -75,7 +75,10 @@ SHARED = {
     "seed": _value("N", int, "the only source of randomness (default 0)", default=0),
     "jobs": _value("N", int, "cores to use (default 1)", default=1),
     "engine": _value(
-        "NAME", str, "auto (default), saps, probsat, cadical or kissat", default="auto"
+        "NAME",
+        str,
+        "auto (default), or one such as saps, probsat, cadical or kissat",
+        default="auto",
     ),
     "target": _value("FILE", str, "your own solver: a TOML file, or a ParamILS or SMAC scenario"),
     "cluster": _value("ADDRESS", str, "make the runs on this Dask scheduler's workers"),

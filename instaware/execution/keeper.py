@@ -7,7 +7,6 @@ delays a CDCL run, so those that only a target needs are made where they are use
 
 import _signal as signal
 import _socket
-import ctypes
 import marshal
 import os
 import select
@@ -25,8 +24,14 @@ SET_PDEATHSIG, SET_CHILD_SUBREAPER = 1, 36
 POLL = 0.05
 MOST_OUTPUT = 2**29  # bytes
 MOST_FILES = 8
-prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *arguments: 0
 functions: "dict[Any, Any]" = {}  # loaded once, so that each run is only a fork
+
+
+def prctl(option: int, value: int) -> None:
+    import ctypes
+
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, value)
 
 
 def send(channel: "Any", message: object, files: "Any" = ()) -> None:

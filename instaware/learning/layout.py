@@ -43,12 +43,16 @@ class Layout:
         sizes = [len(space.terms) for space in spaces.values()]
         self.owners = np.repeat(range(len(spaces) + 1), [*sizes, 1])  # each term's engine
         self.like = {name: other for name, other in like.items() if other in spaces}
-        self._level = {name: sum(sizes[:at]) + s.terms.index(()) for at, (name, s) in enumerate(spaces.items())}
+        self._level = {
+            name: sum(sizes[:at]) + s.terms.index(()) for at, (name, s) in enumerate(spaces.items())
+        }
         self.degrees = np.array([*map(len, terms), 0])
         self.degrees[[self._level[name] for name in self.like]] = 2
         self.levels = (self.degrees == 0) & (self.owners < len(spaces))
         # One run informs one block of terms.
-        self.blocks = np.array([*(self.numbers[self.like.get(n, n)] for n in spaces), len(spaces)])[self.owners]
+        self.blocks = np.array([*(self.numbers[self.like.get(n, n)] for n in spaces), len(spaces)])[
+            self.owners
+        ]
         # What each term means, so that a model of other engines can be carried over.
         self.labels = [
             f"{name} {[p.name for p in space.parameters]} {term}"

@@ -38,7 +38,9 @@ class Posterior:
     @classmethod
     def blank(cls, layout: Layout, basis: Basis) -> "Posterior":
         basis = replace(basis, degrees=layout.degrees)
-        model = blank_model(basis, layout.guess, layout.blocks, (len(layout.spaces) + 1, len(REGIMES)))
+        model = blank_model(
+            basis, layout.guess, layout.blocks, (len(layout.spaces) + 1, len(REGIMES))
+        )
         return cls(layout, model, Failures.empty(layout.levels))
 
     @classmethod
@@ -74,7 +76,9 @@ class Posterior:
             blank = cls.blank(layout, model.basis)
             source = np.array([labels.index(x) if x in labels else -1 for x in layout.labels])
             owners, kept = np.array(about["owners"]), source >= 0
-            blank.model.spreads.noise[layout.owners[kept]] = model.spreads.noise[owners[source[kept]]]
+            blank.model.spreads.noise[layout.owners[kept]] = model.spreads.noise[
+                owners[source[kept]]
+            ]
             model, failures = model.carried_over(blank.model, source), blank.failures
         del about["owners"]
         candidates = [Setting(*setting) for setting in about.pop("candidates")]

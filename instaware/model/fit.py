@@ -60,7 +60,9 @@ def fit_model(
     for _ in range(rounds):
         lines = functions @ basis.table(regression.mean)
         evidence, squares = _expectations(examples, lines, spread, noise)
-        regression = Regression.batch(origin, variance, inputs, term, evidence.through(spread).times(weights))
+        regression = Regression.batch(
+            origin, variance, inputs, term, evidence.through(spread).times(weights)
+        )
 
         # A regime with few runs takes its engine's noise, and an engine with few an exponential's.
         pooled = (squares.sum(1) + 5 * c.EXPONENTIAL_SD**2) / (counts.sum(1) + 5)
@@ -78,7 +80,9 @@ def fit_model(
     spreads = Spreads(c.SHARED * spread, c.OWN * spread, noise)
     variance = np.where(basis.kinds > 0, c.SHRINK * variance, variance)
     news = evidence.through(spreads.shared + spreads.own).times(weights)
-    memory = blank.memory.holding([example.key for example in examples], positions, evidence, weights)
+    memory = blank.memory.holding(
+        [example.key for example in examples], positions, evidence, weights
+    )
     regression = Regression.batch(origin, variance, inputs, term, news)
     return RuntimeModel(basis, regression, spreads, memory)
 

@@ -47,7 +47,9 @@ class Memory:
         arrays = np.zeros(0, "U32"), np.zeros((0, features)), *evidence
         return cls(blocks, *arrays, np.zeros(0, int), np.zeros(0))
 
-    def holding(self, keys: list[str], positions: Array, evidence: Evidence, weights: Array) -> "Memory":
+    def holding(
+        self, keys: list[str], positions: Array, evidence: Evidence, weights: Array
+    ) -> "Memory":
         """Returns a memory of these instances alone."""
         precisions = evidence.precision[:, self.rows, self.columns].astype(np.float32)
         arrays = np.array(keys, "U32"), positions, precisions, evidence.shift.astype(np.float32)
@@ -105,7 +107,9 @@ class Memory:
         Only newer instances *of the same kind* fade an old one, so a domain that drifts is
         followed and the other domains are left alone.
         """
-        similarity = similarities(self.positions, position) * (self.keys != "") * (self.keys != but[:32])
+        similarity = (
+            similarities(self.positions, position) * (self.keys != "") * (self.keys != but[:32])
+        )
         newest_first = np.argsort(-self.met, kind="stable")
         fading = (similarity * (self.met > 0))[newest_first]
         similarity[newest_first] *= np.exp((fading - np.cumsum(fading)) / FADING)

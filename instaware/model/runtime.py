@@ -69,7 +69,8 @@ class RuntimeModel:
     def _weigh(self, row: int, add: bool) -> None:
         news = self.memory.evidence(row).through(self.spreads.shared + self.spreads.own)
         self.regression.update(
-            self.basis.design(self.memory.positions[row]), news.times(self.memory.weights[row] * (1 if add else -1))
+            self.basis.design(self.memory.positions[row]),
+            news.times(self.memory.weights[row] * (1 if add else -1)),
         )
         self._latest = None
 
@@ -126,7 +127,9 @@ class RuntimeModel:
         )
         moved.precision[:, new[:, None], new] = known.precision[:, old[:, None], old]
         moved.shift[:, new] = known.shift[:, old]
-        blank.memory = blank.memory.holding(self.memory.keys.tolist(), self.memory.positions, moved, self.memory.weights)
+        blank.memory = blank.memory.holding(
+            self.memory.keys.tolist(), self.memory.positions, moved, self.memory.weights
+        )
         return blank
 
     def arrays(self) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral, Real
 from random import Random
@@ -58,6 +57,8 @@ class Options:
     def of(cls, call: str, given: Mapping[str, Any], *unused: str) -> "Options":
         """Returns the checked options of an API call. Those that are `unused` there are refused."""
         for name in given.keys() - Keywords.__annotations__.keys():
+            from difflib import get_close_matches
+
             near = get_close_matches(name, Keywords.__annotations__, 1)
             raise TypeError(
                 f"{call}() has no option {name!r}" + "".join(f"; is it {n!r}?" for n in near)

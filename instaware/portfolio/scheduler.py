@@ -139,7 +139,7 @@ class Scheduler:
     ) -> Rows:
         """Returns the runs under way, and each engine's best by hope and by expectation."""
         chosen, failing = allowed & (done > 0), -np.log10(self._works + 1e-9)
-        for engine in np.unique(self.candidates.engines[allowed]):
+        for engine in set(self.candidates.engines[allowed].tolist()):
             rows = np.flatnonzero(allowed & (self.candidates.engines == engine))
             for score in (mean - np.sqrt(variance), mean + np.sqrt(variance)):
                 chosen[rows[np.argsort((score + failing)[rows])[: c.SHORTLIST // 2]]] = True

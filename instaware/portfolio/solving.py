@@ -1,7 +1,6 @@
 """Spends one instance's time: an opening that needs no model, then what the scheduler says."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
 from typing import TYPE_CHECKING
@@ -156,11 +155,13 @@ def _follow(session: Session, scheduler: "Scheduler") -> None:
             raise
 
     session.tell(_headline(session, scheduler))
+    if session.options.jobs == 1:
+        return work()
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(session.options.jobs) as pool:
-        helpers = [pool.submit(work) for _ in range(session.options.jobs - 1)]
-        work()
-    for helper in helpers:
-        helper.result()
+        for lane in [pool.submit(work) for _ in range(session.options.jobs)]:
+            lane.result()
 
 
 def _headline(session: Session, scheduler: "Scheduler") -> str:

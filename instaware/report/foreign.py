@@ -16,7 +16,7 @@ from instaware.model.basis import Basis
 from instaware.records import TARGET_ENGINE, Episode, Run, Setting
 from instaware.report.trial import Trial
 from instaware.space import Space
-from instaware.space.encoding import MOST_TERMS, encoding
+from instaware.space.encoding import MOST_TERMS
 from instaware.space.parameters import Choice
 
 INSTANCE = ("instance", "instance_id", "file")
@@ -107,4 +107,4 @@ def _space(params: pd.DataFrame, numeric: list[str]) -> Space:
         Choice(name, tuple(sorted(set(params[name].dropna()))), name in numeric) for name in params
     )
     middle = {p.name: p.values[len(p.values) // 2] for p in parameters}
-    return Space(parameters, *encoding(parameters, middle), middle)
+    return Space.of(parameters, middle)

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
 from instaware.errors import InstawareError
 from instaware.records import Params
+from instaware.space.encoding import encoding
 from instaware.space.parameters import Parameter
 
 TRIES = 1000  # to draw a setting that is not forbidden
@@ -27,6 +29,11 @@ class Space:
     conditions: Mapping[str, Callable[[Params], bool]] = field(default_factory=dict)
     forbids: Callable[[Params], bool] = lambda params: False
     slope: float = 0.0  # the weight that is expected of each other term, before any data
+
+    @classmethod
+    def of(cls, parameters: tuple[Parameter, ...], default: Params, **rules: Any) -> "Space":
+        """Returns a space with the coordinates and terms that suit one that nobody has studied."""
+        return cls(parameters, *encoding(parameters, default), default, **rules)
 
     def parse(self, given: Mapping[str, object]) -> Params:
         """Those of `given` that belong to this space, checked."""

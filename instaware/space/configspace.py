@@ -12,7 +12,6 @@ from ConfigSpace.types import NotSet
 from instaware.errors import InstawareError
 from instaware.records import Params, Value
 from instaware.space import Space
-from instaware.space.encoding import encoding
 from instaware.space.parameters import Parameter, Real, choice
 
 
@@ -23,7 +22,7 @@ def from_configspace(given: Any) -> Space:
     default = {p.name: p.parse(_plain(given[p.name].default_value, p.name)) for p in parameters}
     conditions = {c.child.name: partial(_holds, c) for c in given.conditions}
     forbids = partial(_forbids, given.forbidden_clauses)
-    return Space(parameters, *encoding(parameters, default), default, conditions, forbids)
+    return Space.of(parameters, default, conditions=conditions, forbids=forbids)
 
 
 def _holds(condition: Any, params: Params) -> bool:

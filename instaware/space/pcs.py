@@ -14,7 +14,6 @@ from typing import Any
 from instaware.errors import InstawareError
 from instaware.records import Params, Value
 from instaware.space import Space
-from instaware.space.encoding import encoding
 from instaware.space.parameters import Choice, Parameter, Real, choice
 
 NAME = r"[^\s{}\[\]|,=<>!&]+"
@@ -65,12 +64,11 @@ def read_pcs(text: str, name: str, first_line: int = 1) -> Space:
             else:
                 forbidden[number] = _forbidden(declared, line)
     parameters = _parents_first(declared, conditions)
-    space = Space(
+    space = Space.of(
         parameters,
-        *encoding(parameters, default),
         {p.name: default[p.name] for p in parameters},
-        {child: partial(_hold, lines) for child, lines in conditions.items()},
-        partial(_hold, [list(forbidden.values())]),
+        conditions={child: partial(_hold, lines) for child, lines in conditions.items()},
+        forbids=partial(_hold, [list(forbidden.values())]),
     )
     for number, tests in forbidden.items():
         if _hold([[tests]], space.complete({})):

@@ -51,5 +51,7 @@ class LocalSearch(Search):
 _local = partial(Engine, LocalSearch, counts_work=True)
 SAPS = _local(SAPS_SPACE, probes=PROBES)
 PROBSAT = _local(
-    PROBSAT_SPACE, defaults=lambda problem: published(int(problem.features("basic")["length_max"]))
+    PROBSAT_SPACE,
+    samples=160,
+    defaults=lambda problem: published(int(problem.features("basic")["length_max"])),
 )

@@ -2,14 +2,12 @@
 
 import re
 import subprocess
-from dataclasses import replace
 from typing import Any
 
 from instaware.engines.targets.actions import words_of
 from instaware.errors import InstawareError
 from instaware.records import Value
 from instaware.space import Space
-from instaware.space.encoding import encoding
 from instaware.space.parameters import Parameter
 
 SECONDS = 10
@@ -32,8 +30,7 @@ def with_installed_defaults(space: Space, folder: str, command: Any, pattern: st
         raise InstawareError(f"cannot run {words[0]}: {error.strerror}") from None
     except (subprocess.TimeoutExpired, re.error, IndexError, InstawareError) as error:
         raise InstawareError(f"the defaults that {words[0]} prints: {error}") from None
-    encode, terms = encoding(space.parameters, default)
-    return replace(space, encode=encode, terms=terms, default=default)
+    return Space.of(space.parameters, default, conditions=space.conditions, forbids=space.forbids)
 
 
 def _value(parameter: Parameter, word: str) -> Value:
