@@ -131,7 +131,8 @@ class Posterior:
         """With satisfiability unknown, a stopped local search has the likelihood P(unsat) +
         P(sat) S(t). So its runs count by the probability of `sat` given that all were stopped,
         and the probit is told as much as that has fallen."""
-        if not (runs := self.informative(episode)):
+        undescribed = len(self.model.basis.names) and not episode.features
+        if undescribed or not (runs := self.informative(episode)):
             return None
         layout, sat = self.layout, episode.status != "UNSAT"
         engines = layout.engines(run.setting for run in runs)

@@ -88,7 +88,8 @@ def state_of(session: Session, busy: dict[Setting, Run]) -> "State":
 
 def complete_features(session: Session) -> None:
     """Adds the cheap features that an early answer left out, for the store."""
-    if session.problem.is_formula and session.options.scenario.built_in:
+    # Those of a huge formula would take as long as its answer did.
+    if session.problem.is_formula and session.options.scenario.built_in and not _is_huge(session):
         session.measure(*GROUPS)
         if session.winner and any(run.probe for run in session.runs):
             session.probe("saps", to_the_end=True)
