@@ -18,7 +18,6 @@ from random import Random
 
 import numpy as np
 import psutil
-from circuits import large_unrolling
 from common import (
     INSTAWARE,
     NO_STORE,
@@ -33,6 +32,7 @@ from common import (
     time_process,
 )
 from domains import fold
+from gates import large_unrolling
 from peers import ARGUMENTS, run_peer
 from prior import LAYOUT
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from circuits import factoring, miter, unrolled, xor_system
+from gates import factoring, miter, unrolled, xor_system
 from pieces import at_most_one, between, exactly_one, signed
 from planning import blocks_world
 from scipy.optimize import linear_sum_assignment
