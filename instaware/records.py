@@ -59,6 +59,10 @@ class Run:
     work: float = field(default=0.0, compare=False)  # counted, in about a second's units
     stages: tuple[float, ...] = field(default=(), compare=False)  # a pipeline's parts of the cost
 
+    def is_cut(self, cap: float) -> bool:
+        """Returns whether something other than its cap stopped it."""
+        return not (self.finished or self.failed) and self.cost < 0.99 * cap
+
 
 def new_key() -> str:
     return "e-" + os.urandom(8).hex()  # a spreadsheet never reads it as a number

@@ -154,3 +154,17 @@ def test_the_held_out_comparison_counts_time_outs_as_the_race_does():
 def test_copies_of_training_instances_are_not_held_out(tmp_path):
     files = [save(tmp_path / f"{n}.cnf", easy(0, 150)) for n in range(8)]
     assert any("fresh seeds" in note for note in instaware.tune(files, 1).notes)
+
+
+def test_a_crash_that_is_stored_under_another_seed_still_counts():
+    def solver(instance, params):
+        if params["mode"] == "b" and crashing:
+            raise RuntimeError("crash")
+        return 1 if params["mode"] == "a" else 0.1
+
+    target = Target(solver, "mode {a, b} [a]", name="t", isolated=False, cutoff=5)
+    for seed in (0, 1):
+        crashing = seed == 0
+        assert instaware.tune(["i"], 0.4, target=target, seed=seed, hold_out=False).params == {
+            "mode": "a"
+        }

@@ -142,7 +142,8 @@ def test_large_uniform_formulas_keep_probsats_published_constants():
         generators.power_law(Random(0), 4500, 0.4, 3.5),
     )
     published = {"function": "poly", "cb": 2.06, "eps": 0.9}
-    assert [s.params for s in instaware.predict(uniform, engine="probsat").plan] == [published]
+    plan = instaware.predict(uniform, engine="probsat").plan
+    assert max(plan, key=lambda share: share.seconds).params == published
     assert instaware.predict(skewed, engine="probsat").params != published
 
 

@@ -13,6 +13,8 @@ from helpers import ENGINES, easy, endless, records, run, save, start, unsatisfi
 
 import instaware
 from instaware.engines.local.search import KERNELS
+from instaware.portfolio.options import Options
+from instaware.portfolio.workspace import Workspace
 
 
 def eventually(condition, seconds=15):
@@ -129,3 +131,17 @@ def test_a_signal_ends_a_process_that_is_stuck_on_its_output(tmp_path):
         process.stdout.read(1)
         process.terminate()
         assert process.wait(10)
+
+
+def test_two_runs_on_one_instance_do_not_starve_each_other():
+    session = Workspace(Options(engine="saps")).session(endless(), instaware.Deadline())
+    with ThreadPoolExecutor(2) as pool:
+        runs = list(pool.map(session.run, [session.default("saps")] * 2, [0.2] * 2))
+    assert min(run.cost for run in runs) >= 0.2
+
+
+def test_an_engine_that_aborts_goes_on_under_another_setting(endless_file):
+    with start("solve", endless_file, "--engine", "kissat", "--json", "-t", 2.5) as process:
+        (first := descendants(process)[1]).send_signal(signal.SIGABRT)
+        eventually(lambda: descendants(process)[-1] != first)
+        assert "kissat failed" in process.communicate()[0]

@@ -70,8 +70,7 @@ def predict(
         closing(checked.predictor(notes.append)) as predictor,
     ):
         session = workspace.session(source, Deadline())
-        session.describe()
-        if session.answer and not session.winner:
+        if not session.describe():
             if plot is not None:
                 raise InstawareError(
                     "unit propagation decides this formula: there is nothing to plot"

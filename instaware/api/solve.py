@@ -190,6 +190,7 @@ def solve(
         if on_answer:
             on_answer(result)
         wanted = not job.abandoned and (not cancel or cancel.left())
-        if wanted and within(Deadline(within=limit), job.learn, STORING):
-            predictor.close()
+        with predictor.history.guarded():
+            if wanted and within(Deadline(within=limit), job.learn, STORING):
+                predictor.close()
     return result

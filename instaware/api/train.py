@@ -143,8 +143,7 @@ class _Trainer:
         """Returns how many runs it made."""
         made, committed, due = list[Run](), 0, Deadline(COMMIT_EVERY)
         try:
-            session.describe()
-            if session.answer and not session.winner:
+            if not session.describe():
                 return 0
             for run in experiments(session, self.predictor, self.design, share, self.longest):
                 made.append(run)
@@ -180,7 +179,9 @@ def _measure(
     """Solves each held-out instance with the old and the new model, under the same limit."""
 
     def cost(source: Source, model: Predictor, limit: float) -> float:
-        session = workspace.session(source, Deadline(limit, within=deadline), jobs=1)
+        session = workspace.session(
+            source, Deadline(limit, within=deadline), lambda note: None, jobs=1
+        )
         with closing(session), suppress(Expired), workspace.skipping(deadline):
             solving.solve(session, model)
         spent = sum(limit if run.failed else run.cost for run in session.own_runs())

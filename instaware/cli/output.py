@@ -38,7 +38,7 @@ def progress(args: Namespace) -> Iterator[Callable[[float, str], None]]:
     shape = "{percentage:3.0f}%|{bar:10}| {n:.0f} s{postfix}"
     interval = 0.2 if sys.stderr.isatty() else 5
     with tqdm(
-        total=1, bar_format=shape, disable=args.quiet, mininterval=interval, miniters=0
+        total=1, bar_format=shape, disable=args.quiet, mininterval=interval, miniters=0, delay=0.2
     ) as bar:
 
         def show(budget: float, text: str) -> None:

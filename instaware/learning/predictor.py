@@ -50,6 +50,12 @@ class Predictor:
                 forecast = self.loaded.forecast(features, key)
             return forecast.on_machine(self.history.factor)
 
+    def recognises(self, features: Features) -> bool:
+        """Returns whether near duplicates of the instance can supply its missing features."""
+        with self._lock, self.history.guarded():
+            return self.posterior().model.recognises(features)
+        return False
+
     def with_failures(self, forecast: "Forecast", key: str, runs: list[Run]) -> "Forecast":
         """Returns the forecast once it knows which of these runs, not yet observed, failed."""
         if not (runs := [run for run in runs if run.setting.engine in self.layout.may_crash]):
@@ -105,7 +111,9 @@ class Predictor:
         """Returns a predictor that has no run of these instances, and never learns."""
         with self._lock:
             posterior = self.posterior()
-            stored = any(self.history.of(key, 1) for key in instances)
+            # Not guarded: a store that cannot be read must not pass for one without them.
+            name = self.history.scenario.name
+            stored = posterior.upto and any(self._store.history(key, name, 1) for key in instances)
             if stored and self.refits:
                 posterior = self.fitted(self._newest(instances))
             elif stored and posterior.model.memory.is_full:  # it may no longer remember them

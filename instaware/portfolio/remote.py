@@ -62,8 +62,8 @@ class _RemoteSession(Session):
         self.problem.key, self.problem.size, defaults, self._decided = self._call(
             _identify, self.deadline
         )
-        for name, params in defaults.items():
-            published = partial(lambda params, problem: params, params)
+        for name in self.engines:
+            published = partial(lambda params, problem: params, defaults.get(name, {}))
             changes: Any = {"start": _RemoteSearch, "resumes": False, "defaults": published}
             self.engines[name] = replace(self.engines[name], **changes)
 
@@ -72,7 +72,7 @@ class _RemoteSession(Session):
             self._accept(self._decided, None)
         return bool(self._decided)
 
-    def describe(self) -> None:
+    def describe(self) -> bool:
         if not self.propagate():
             found = self._call(_describe, self.deadline, self.options.seed, self.repeats)
             self.features, self.runs, self.steps, self.status, self._claims, answer, self.winner = (
@@ -81,6 +81,7 @@ class _RemoteSession(Session):
             if answer:
                 self.answer = answer
                 self._until_answered.stop()
+        return not self._decided
 
 
 class _RemoteSearch(Search):

@@ -60,7 +60,7 @@ class Scheduler:
         spent = sum(run.cost for run in state.runs)
         shortest = c.SHORTEST_SLICE[0] + c.SHORTEST_SLICE[1] * self.literals
         seconds = max(shortest, c.GROWTH * spent / self.jobs)
-        if not (allowed := self._allowed(state, seconds)).any():
+        if not (allowed := self._allowed(state)).any():
             return None
         weights = self._weights(state.runs)
         mean, variance = self._moments(weights).along(self.candidates.terms)
@@ -106,7 +106,7 @@ class Scheduler:
                 going_on[step.setting], state.suspended[step.setting] = run, run.cost
             spent, unanswered = spent + step.seconds, unanswered * (1 - step.chance)
 
-    def _allowed(self, state: State, seconds: float) -> NDArray[np.bool_]:
+    def _allowed(self, state: State) -> NDArray[np.bool_]:
         """Returns the rows that may run next. The guarantees are kept here, whatever the model says."""
         rows, layout = self.candidates.rows, self.forecast.layout
         allowed = self.candidates.of(state.engines)

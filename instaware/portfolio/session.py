@@ -52,6 +52,11 @@ class Session:
             for name, fixed in options.engines().items()
             if not problem.proof or self.engines[name].proves or not self.engines[name].refutes
         }
+        self._fixed = dict(self.allowed)
+        if not self.allowed:
+            raise InstawareError(
+                f"{options.engine} cannot write a proof; use auto, cadical or kissat"
+            )
         # Whether slices go by counted work, so that a seed repeats them.
         self.repeatable = all(self.engines[name].counts_work for name in self.allowed)
         self._sharing = options.jobs if options.has_choice() else 1  # searches that share the steps
@@ -85,7 +90,9 @@ class Session:
         return run.work if self.repeatable else run.cost
 
     def usable(self) -> list[str]:
-        return [n for n in self.allowed if self._steps_left or not self.engines[n].counts_work]
+        return [
+            n for n in list(self.allowed) if self._steps_left or not self.engines[n].counts_work
+        ]
 
     def allows(self, setting: Setting) -> bool:
         fixed = self.allowed.get(setting.engine)
@@ -94,7 +101,7 @@ class Session:
     def default(self, name: str) -> Setting:
         """Returns the engine's published defaults, for the parameters that the user left open."""
         engine = self.engines[name]
-        params = engine.defaults(self.problem) | self.allowed.get(name, {})
+        params = engine.defaults(self.problem) | self._fixed.get(name, {})
         return Setting(name, engine.space.complete(params))
 
     def propagate(self) -> bool:
@@ -108,17 +115,21 @@ class Session:
         self._accept(self._checked(Answer("UNSAT" if problem.refuted else "SAT", extended)), None)
         return True
 
-    def describe(self) -> None:
-        """Gets all the features, even if a probe finds the answer."""
+    def describe(self) -> bool:
+        """Gets all the features, even if a probe finds the answer. Returns False if propagation
+        leaves nothing to search."""
         own = self.options.scenario.own_features(self.problem, self.deadline)
         if own is not None:
             self.features = dict(own)
-        elif not self.propagate():
+        elif self.propagate():
+            return False
+        else:
             self.measure(*GROUPS)
             for name, engine in ENGINES.items():
                 if engine.counts_work or name in self.allowed:
                     self.probe(name, to_the_end=True)
             self.drop_all()
+        return True
 
     def measure(self, *groups: str) -> None:
         for group in groups:
@@ -191,7 +202,7 @@ class Session:
         sound = any(not run.failed for run in self.own_runs()) and not self._contradicted
         made = [replace(run) for run in self.own_runs(runs) if sound and (run.cost or run.failed)]
         about = self.problem.key, self.problem.name, self.status, dict(self.features)
-        return replace(Episode(*about, made, target=self.options.scenario.name), key=self._key)
+        return Episode(*about, made, target=self.options.scenario.name, key=self._key)
 
     def drop(self, setting: Setting) -> None:
         if search := self.suspended.pop(setting, None):
@@ -211,7 +222,7 @@ class Session:
         try:
             return self.engines[run.setting.engine].start(self.problem, run)
         except (EngineFailure, MemoryError) as failure:
-            self._fail(run, str(failure) or "out of memory")
+            self._fail(run, failure)
             return None
 
     def _advance(self, search: Search, allowed: Slice) -> None:
@@ -219,21 +230,23 @@ class Session:
         if run.finished or run.failed:
             return
         with self.lock:
-            counts = self.engines[run.setting.engine].counts_work
-            steps = -(-self._steps_left // (1 if run.probe else self._sharing)) if counts else 0
+            limited = (
+                self.options.max_steps is not None and self.engines[run.setting.engine].counts_work
+            )
+            steps = -(-self._steps_left // (1 if run.probe else self._sharing)) if limited else 0
             self._steps_left -= steps
         try:
-            answer = search.advance(replace(allowed, steps=steps))
+            answer = search.advance(replace(allowed, steps=steps) if limited else allowed)
             run.finished = answer is not None
             if answer:
                 self._accept(self._checked(answer), search)
             self.workspace.count_run(run, "")
         except (EngineFailure, MemoryError) as failure:
-            self._fail(run, str(failure) or "out of memory")
+            self._fail(run, failure)
         finally:
             with self.lock:
                 self.steps += search.steps - before
-                self._steps_left += steps - (search.steps - before)
+                self._steps_left += steps - (search.steps - before) if limited else 0
 
     def _checked(self, answer: Answer) -> Answer:
         """Every assignment is checked against the original clauses, and every claim against them."""
@@ -269,14 +282,20 @@ class Session:
                 search.prove(self.deadline)
             self.answer, self.winner = answer, search.run if search else None
 
-    def _fail(self, run: Run, cause: str) -> None:
+    def _fail(self, run: Run, failure: Exception) -> None:
+        cause = str(failure) or "out of memory"
         name, engine = run.setting.engine, self.engines[run.setting.engine]
         with self.lock:
             run.finished, run.failed, self.failure = False, True, cause
             self.workspace.count_run(run, cause)
             own = [other.failed for other in self.runs if other.setting.engine == name]
-            if not engine.may_crash:  # its parameters are not at fault, so the others go on alone
-                self.allowed.pop(name, None)
+            if not engine.may_crash:  # one of ours gets another chance only under another setting
+                if (
+                    isinstance(failure, MemoryError)
+                    or sum(own) > 1
+                    or run.setting == self.default(name)
+                ):
+                    self.allowed.pop(name, None)
             elif all(own) and len(own) >= HOPELESS_AFTER:
                 raise InstawareError(f"{self.problem.name}: every run failed; last, {cause}")
             if (

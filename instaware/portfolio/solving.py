@@ -1,6 +1,7 @@
 """Spends one instance's time: an opening that needs no model, then what the scheduler says."""
 
 import math
+import resource
 from dataclasses import replace
 from random import Random
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from instaware.learning.forecast import Forecast
     from instaware.portfolio.scheduler import Scheduler, State
 
+MODEL_ADDRESS_SPACE = 300 * 2**20
+
 
 def solve(session: Session, predictor: Predictor) -> None:
     """Returns when the session is over."""
@@ -33,6 +36,8 @@ def solve(session: Session, predictor: Predictor) -> None:
     if session.over:
         return
     try:
+        if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < MODEL_ADDRESS_SPACE:
+            raise MemoryError  # BLAS would end the process, where it cannot have its buffers
         scheduler = scheduler_for(session, predictor, trials=predictor.learns)
     except (InstawareError, Expired):
         raise
@@ -74,10 +79,7 @@ def state_of(session: Session, busy: dict[Setting, Run]) -> "State":
     from instaware.portfolio.scheduler import State
 
     ours = session.own_runs()
-    under_way = {run.position for run in busy.values()}
-    stopped = [
-        r for r in ours if r.cost and not (r.failed or r.finished or r.position in under_way)
-    ]
+    stopped = [r for r in ours if r.cost and not (r.failed or r.finished or r.setting in busy)]
     return State(
         session.usable(),
         [*(replace(run, cost=session.spent(run)) for run in stopped), *busy.values()],
@@ -111,9 +113,7 @@ def _open(session: Session, predictor: Predictor) -> None:
     session.measure("basic")
     # In a stream of near duplicates, probing again would cost as much as the search.
     warm = not predictor.history.brief
-    if not (
-        _is_huge(session) or (warm and predictor.posterior().model.recognises(session.features))
-    ):
+    if not (_is_huge(session) or (warm and predictor.recognises(session.features))):
         if _probes_local_search(session):
             session.probe("saps")
         slices = [(run.setting, c.OPENING[0]) for run in session.runs]
@@ -144,10 +144,8 @@ def _follow(session: Session, scheduler: "Scheduler") -> None:
                     state = state_of(session, busy)
                     if not (step := scheduler.next(state, session.deadline.left())):
                         return
-                    search = session.suspended.get(step.setting)
                     cost = state.suspended.get(step.setting, 0) + min(step.seconds, 1e9)
-                    place = search.run.position if search else -1
-                    busy[step.setting] = Run(step.setting, 0, cost, position=place)
+                    busy[step.setting] = Run(step.setting, 0, cost)
                 session.advance(step.setting, step.seconds)
                 with session.lock:
                     del busy[step.setting]

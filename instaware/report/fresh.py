@@ -56,8 +56,7 @@ def fresh_trial(
         source, seed, share = turn
         with suppress(Expired), workspace.skipping(deadline):
             with closing(workspace.session(source, deadline, seed=seed, jobs=1)) as session:
-                session.describe()
-                if session.answer and not session.winner:
+                if not session.describe():
                     return None
                 key, name = session.problem.key, session.problem.name
                 trial.default[key] = session.default(next(iter(session.allowed)))

@@ -55,8 +55,7 @@ class Instances:
                 usable = None
                 with self.workspace.skipping(self.deadline):
                     session = self.workspace.session(self.sources[number], self.deadline, jobs=1)
-                    session.describe()
-                    usable = None if session.answer and not session.winner else session
+                    usable = session if session.describe() else None
                 self._sessions[number] = usable
             return self._sessions[number]
 
@@ -88,8 +87,8 @@ class Instances:
             ):
                 self._check_satisfiable(number, session)
             # The instance is taken to be at fault only if the default cannot solve it either.
-            own, default = session.own_runs(), session.default(setting.engine)
-            if all(other.failed and other.setting != default for other in own):
+            default = session.default(setting.engine)
+            if run.failed and all(r.failed and r.setting != default for r in session.own_runs()):
                 session.run(default, self.cutoff)
             usable = run
         with self._lock:
@@ -103,7 +102,8 @@ class Instances:
         return usable
 
     def earlier(self, most_pairs: int) -> Iterator[tuple[int, Run]]:
-        """Yields the stored runs on this race's own pairs, each with its pair."""
+        """Yields the stored runs on this race's own pairs, each with its pair. A failure under any
+        other seed is given its instance's first pair."""
         assert self._predictor
         history, gap = self._predictor.history, 0
         for number in range(len(self.sources)):
@@ -115,13 +115,13 @@ class Instances:
                 run
                 for episode in stored
                 for run in episode.runs
-                if run.seed in pairs
+                if (run.seed in pairs or run.failed)
                 and run.cost_version == COST_VERSION
                 and session.allows(run.setting)
             ]
-            if (gap := 0 if runs else gap + 1) > LONGEST_GAP:
+            if (gap := 0 if stored else gap + 1) > LONGEST_GAP:
                 return  # pairs are run in order, so there are no more
-            yield from ((pairs[run.seed], run) for run in runs)
+            yield from ((pairs.get(run.seed, number), run) for run in runs)
 
     def commit(self) -> None:
         with self._lock:

@@ -9,6 +9,7 @@ from itertools import chain, count, takewhile
 from random import Random
 
 from instaware.deadline import Deadline, Expired
+from instaware.evaluation.comparison import penalised
 from instaware.records import Params, Run, Setting
 from instaware.space import CHANGES, Space
 
@@ -66,9 +67,7 @@ class Race:
             return 0.0
         if not (run := self.results.get(setting, {}).get(pair)):
             return None
-        if run.failed or run.cost >= self.cutoff * (1 if run.finished else 0.99):
-            return self.penalty * self.cutoff
-        return run.cost if run.finished else None
+        return None if run.is_cut(self.cutoff) else penalised(run, self.cutoff, self.penalty)
 
     def record(self, setting: Setting, pair: int, run: Run) -> None:
         self.results[setting][pair] = run
@@ -259,7 +258,7 @@ class Race:
                 raise Expired
             run = self.run(setting, pair, cap)
             # A run that the budget cut short decides nothing, unless it is all that there is.
-            short = run and not (run.finished or run.failed) and run.cost < 0.99 * cap
+            short = run and run.is_cut(cap)
             if run and short and not self.length and self.deadline.left():
                 run, short = replace(run, cost=cap), False
             with self.lock:

@@ -12,7 +12,7 @@ from instaware.learning.predictor import Predictor
 from instaware.portfolio.candidates import candidates_for
 from instaware.portfolio.session import Session
 from instaware.portfolio.solving import forecast_for
-from instaware.records import Run, Setting
+from instaware.records import Setting
 from instaware.tuning.instances import Instances
 
 MOST_PAIRS = 400
@@ -51,22 +51,19 @@ class Validation:
         instances, rows = self.instances, list[tuple[float, float, int]]()
         cutoff, size = instances.cutoff, len(instances.sources)
 
-        def is_cut(run: Run) -> bool:
-            return not (run.finished or run.failed) and run.cost < 0.99 * cutoff
-
         def measure(pair: int) -> None:
             with contextlib.suppress(Expired):
                 if not (session := instances.session(pair % size)):
                     return
                 theirs, ours = (self._run(choose(session), pair) for choose in (baseline, rival))
-                if not (theirs and ours) or is_cut(theirs):
+                if not (theirs and ours) or theirs.is_cut(cutoff):
                     return
                 if theirs.failed != ours.failed:
                     self.failed.add((theirs if theirs.failed else ours).setting)
                 first, second = (penalised(run, cutoff, self._penalty) for run in (theirs, ours))
                 # A rival that the budget cut short is not excused if it was already behind.
-                if not is_cut(ours) or ours.cost > first:
-                    rows.append((first, ours.cost if is_cut(ours) else second, pair % size))
+                if not ours.is_cut(cutoff) or ours.cost > first:
+                    rows.append((first, ours.cost if ours.is_cut(cutoff) else second, pair % size))
 
         pairs = takewhile(lambda pair: pair < self._most and starting.left(), count())
         instances.workspace.each(measure, pairs)

@@ -1,5 +1,6 @@
 """CaDiCaL and Kissat as engines. Each run is a child process, which is stopped between slices."""
 
+import signal
 from array import array
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -84,6 +85,8 @@ class CdclSearch(Search):
 
     def _answer(self) -> Answer:
         ending = self.child.ending()
+        if ending.status == -signal.SIGKILL:  # as the system does when memory runs out
+            raise MemoryError(ending.describe())
         if ending.status:
             raise EngineFailure(
                 ending.last_words()[-1] if ending.stderr.strip() else ending.describe()

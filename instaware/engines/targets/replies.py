@@ -43,7 +43,7 @@ def from_sat_solver(ending: Ending, output: str) -> Reply:
     if os.path.isfile(output) and (result := Path(output).read_bytes().split(maxsplit=1)):
         text = b"s " + b"\nv ".join(part.replace(b"\n", b" ") for part in result)
     said = {_status(word.decode(errors="replace")) for word in _found(ANSWER, text)}
-    if said == {"SAT"} and (assignment := _assignment(text)) is not None:
+    if said == {"SAT"} and (assignment := printed_assignment(text)) is not None:
         return Reply(
             "SAT", assignment=assignment
         )  # it will be checked, so the exit status is no matter
@@ -53,7 +53,7 @@ def from_sat_solver(ending: Ending, output: str) -> Reply:
         raise EngineFailure(ending.describe())
     if len(said) != 1:
         raise EngineFailure("it gave answers that disagree" if said else "it printed no `s` line")
-    return Reply(said.pop(), assignment=_assignment(text))
+    return Reply(said.pop(), assignment=printed_assignment(text))
 
 
 def from_wrapper(ending: Ending, output: str) -> Reply:
@@ -62,9 +62,9 @@ def from_wrapper(ending: Ending, output: str) -> Reply:
         raise EngineFailure(ending.describe() if exit_status else "it printed no `Result for` line")
     line = lines[-1].decode(errors="replace").strip()
     if line.startswith("{"):  # AClib's newer wrappers
-        return _reported(_json(line), _assignment(text))
+        return _reported(_json(line), printed_assignment(text))
     fields = (line + ",").split(",")
-    return _reported({"status": fields[0], "runtime": fields[1]}, _assignment(text))
+    return _reported({"status": fields[0], "runtime": fields[1]}, printed_assignment(text))
 
 
 def from_exit_status(ending: Ending, output: str) -> Reply:
@@ -122,7 +122,7 @@ def _found(pattern: re.Pattern[bytes], text: bytes) -> list[bytes]:
     return found
 
 
-def _assignment(text: bytes) -> list[int] | None:
+def printed_assignment(text: bytes) -> list[int] | None:
     if not (lines := _found(VALUES, text)):
         return None
     try:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from instaware.cnf.check import satisfies
 from instaware.deadline import Deadline
 from instaware.engines.interface import Answer, EngineFailure, Search, Slice
 from instaware.engines.problem import Problem
@@ -76,7 +77,7 @@ class TargetSearch(Search):
         self.run.seconds += ending.seconds
         if ending.status is None and not ending.fault:
             self._charge(min(ending.seconds, use.seconds))
-            return None
+            return self._left_behind(ending) if last else None
         command = _shown(step, use, self.problem)
         try:
             if ending.fault:
@@ -99,6 +100,16 @@ class TargetSearch(Search):
         self._charge(cost)
         said = ending.stdout[-KEPT_OUTPUT:].decode(errors="replace")
         return self._in_order(Answer(reply.status, reply.assignment, said, command))
+
+    def _left_behind(self, ending: Ending) -> Answer | None:
+        """Returns the answer of a run that printed a true assignment, and then did not end."""
+        with contextlib.suppress(EngineFailure):
+            answer = self._in_order(Answer("SAT", replies.printed_assignment(ending.stdout)))
+            if isinstance(answer.assignment, array) and satisfies(
+                self.problem.formula, answer.assignment
+            ):
+                return answer
+        return None
 
     def _in_order(self, answer: Answer) -> Answer:
         """Variables that a solver leaves out are taken as false."""
