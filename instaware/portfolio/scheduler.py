@@ -80,6 +80,10 @@ class Scheduler:
         )
         chance, time = self._outlook(rows, done[rows], horizons, weights)
         index = np.where(whole, (chance / time)[-1], (chance / time).max(0))
+        # On an unfamiliar formula the model expects too much of a fresh start, and of local search.
+        if (refutes := self._refutes[rows] & ~whole).any():
+            index[~refutes] *= c.LOCAL_TRUST
+            index[refutes & (done[rows] < done[rows][refutes].max())] *= c.SWITCH_TRUST
         best = int(index.argmax())
         setting = self.candidates.settings[rows[best]]
         if not whole[best]:
