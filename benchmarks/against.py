@@ -1,6 +1,7 @@
 """Whole processes against other solvers, on plain copies and without learning.
 
-applied, mixed: the corpus's lists, each with a cactus plot. long: formulas that take Kissat over
+applied, mixed, structured: the corpus's lists, each with a cactus plot. shuffled: the last, with
+variables renamed, signs flipped and clauses in another order. long: formulas that take Kissat over
 half a minute. unrolled: large, easy circuits, for time and memory. Instances of the train split are
 solved under a prior that has seen nothing of their fold of domains.
 
@@ -33,9 +34,10 @@ from common import (
 )
 from domains import fold
 from gates import large_unrolling
-from peers import ARGUMENTS, run_peer
+from peers import ARGUMENTS, COMPLETE, run_peer, run_satsuma_and_kissat
 from prior import LAYOUT
 
+from instaware.cnf.dimacs import read_dimacs
 from instaware.engines.scenario import Scenario
 from instaware.files.drafts import drafted
 from instaware.learning.posterior import Posterior
@@ -50,8 +52,11 @@ class Bench:
         self.args, self.index = args, corpus_index(args.corpus)
         self.results = {kind: Results(args.out / f"{kind}.jsonl") for kind in ("peers", "ours")}
 
-    def measure(self, solver, file, seed, limit):
+    def measure(self, solver, file, seed, limit, shuffle):
         copy, row = plain_copy(file, self.args.out), self.index[file]
+        copy = shuffled_copy(copy) if shuffle else copy
+        if solver == "satsuma":
+            return run_satsuma_and_kissat(self.args.satsuma, self.args.kissat, copy, seed, limit)
         if solver not in OURS:
             return run_peer(solver, getattr(self.args, solver), copy, seed, row["status"], limit)
         flags, program, package = [f"--seed={seed}", *NO_STORE], INSTAWARE, None
@@ -68,7 +73,7 @@ class Bench:
         flags += ["--jobs=2"] if solver == "two-jobs" else []
         return time_process([program, "solve", copy, *flags], limit, package)
 
-    def times(self, solvers, files, limit, seeds=3):
+    def times(self, solvers, files, limit, seeds, shuffle):
         """Returns each solver's seconds, of shape (files, seeds). A time-out counts twice the limit."""
         seeds = range(1, 2 if self.args.quick else seeds + 1)
         times = {solver: np.zeros((len(files), len(seeds))) for solver in solvers}
@@ -78,9 +83,8 @@ class Bench:
         for at, seed, solver in reversed(order) if self.args.backwards else order:
             file, known = files[at], self.index[files[at]]["status"]
             results = self.results["ours" if solver in OURS else "peers"]
-            run = results.get(
-                f"{solver} {file.name} {seed} {limit}", self.measure, solver, file, seed, limit
-            )
+            key = f"{solver} {'shuffled-' * shuffle}{file.name} {seed} {limit}"
+            run = results.get(key, self.measure, solver, file, seed, limit, shuffle)
             if run["status"] != "UNKNOWN" and known not in ("?", run["status"]):
                 sys.exit(f"{solver} answered {run['status']} on {file}")
             times[solver][at, seed - 1] = (
@@ -90,7 +94,7 @@ class Bench:
 
     def table(self, name, usual, limit, files=None, seeds=3):
         files = files or listed(self.args.corpus, f"{name}.txt")
-        times = self.times(self.args.solvers or usual, files, limit, seeds)
+        times = self.times(self.args.solvers or usual, files, limit, seeds, name == "shuffled")
         first = next(iter(times))
         print(f"\n{name}\n| Solver | Solved | PAR-2 | Lead of {first} |\n|---|---|---|---|")
         for solver, t in times.items():
@@ -114,6 +118,14 @@ class Bench:
     def mixed(self):
         self.table("mixed", ["instaware", "cadical", "kissat"], 10)
 
+    def structured(self):
+        self.table("structured", ["instaware", *COMPLETE], 20)
+
+    def shuffled(self):
+        self.table(
+            "shuffled", ["instaware", *COMPLETE], 20, listed(self.args.corpus, "structured.txt")
+        )
+
     def long(self):
         files = [self.args.corpus / name for name in LONG.read_text().split()]
         self.table("long", ["instaware", "kissat"], 300, files, seeds=1)
@@ -134,6 +146,19 @@ class Bench:
                 f"{peak_memory(c) / 2**20:.0f} MB" for c in commands
             ]
             print(f"| {millions} million | {' | '.join(cells)} |")
+
+
+def shuffled_copy(file):
+    if not (copy := file.with_name(f"shuffled-{file.name}")).exists():
+        formula, random = read_dimacs(file), Random(1)
+        names = random.sample(range(1, formula.variables + 1), formula.variables)
+        names = [0, *(v * random.choice((1, -1)) for v in names)]
+        clauses = [[names[x] if x > 0 else -names[-x] for x in clause] for clause in formula]
+        lines = [" ".join(map(str, [*random.sample(c, len(c)), "0\n"])) for c in clauses]
+        random.shuffle(lines)
+        with drafted(copy) as draft:
+            draft.write_text(f"p cnf {formula.variables} {len(lines)}\n{''.join(lines)}")
+    return copy
 
 
 def peak_memory(command):
@@ -176,7 +201,14 @@ if __name__ == "__main__":
         __doc__,
         *ARGUMENTS,
         "released",
-        parts=[Bench.applied, Bench.mixed, Bench.long, Bench.unrolled],
+        parts=[
+            Bench.applied,
+            Bench.mixed,
+            Bench.structured,
+            Bench.shuffled,
+            Bench.long,
+            Bench.unrolled,
+        ],
     )
     parser.add_argument(
         "--solvers", type=lambda text: text.split(","), help=", ".join([*OURS, *ARGUMENTS])

@@ -31,7 +31,7 @@ from instaware.learning.predictor import PRIOR
 from instaware.portfolio.candidates import Candidates, sampled_settings
 from instaware.portfolio.options import Options
 from instaware.portfolio.workspace import Workspace
-from instaware.records import Episode, Run, Setting
+from instaware.records import FOUND, Episode, Run, Setting
 from instaware.space.climb import climb
 
 RUNS = Path(__file__).with_name("prior-runs.csv.xz")
@@ -43,7 +43,8 @@ FIRST_CAP = {True: 12, False: 1.5}  # seconds, for a complete engine and for loc
 UNSOLVED_CAP = 3  # where the corpus knows no answer
 LONGEST = 20
 CHANGED = 0.6  # the share of a CDCL solver's options that are drawn anew, so 0.3 differ
-CANDIDATES = 6  # of each complete engine
+CDCL = "cadical", "kissat"
+CANDIDATES = 6  # for each of those
 
 
 formula = lru_cache(400)(read_dimacs)
@@ -105,6 +106,7 @@ class Collection:
         seed = int.from_bytes(os.urandom(3))
         with closing(self.workspace.session(formula(self.path(name)), Deadline())) as session:
             setting = session.default(engine) if params is None else Setting(engine, params)
+            session.allowed[engine] = {}
             run = (
                 Run(setting, seed)
                 if session.propagate()
@@ -126,12 +128,16 @@ class Collection:
         runs = defaultdict(list)
         for row in (rows := self.rows()):
             runs[row["name"], row["engine"]].append(row)
+        found = {row["name"]: row for row in read(FEATURES)}
         refuted = {row["name"] for row in rows if row["status"] == "UNSAT"}
         for name in random.sample(names := self.wanted({row["name"] for row in rows}), len(names)):
             unsolved = self.index.get(name, {}).get("status") == "?"
             for engine, e in ENGINES.items():
-                if (name, engine) not in runs and (e.refutes or name not in refuted):
-                    cap = FIRST_CAP[e.refutes]
+                applies = (
+                    not e.analysis or 0 < float(found.get(name, {}).get(FOUND + engine) or 0) < 5
+                )
+                if (name, engine) not in runs and applies and (e.refutes or name not in refuted):
+                    cap = UNSOLVED_CAP if e.analysis else FIRST_CAP[e.refutes]
                     if not (unsolved and engine == "kissat"):
                         yield name, engine, None, min(cap, UNSOLVED_CAP) if unsolved else cap
         typical = {
@@ -160,21 +166,28 @@ class Collection:
         write(RUNS, sorted(self.rows(), key=lambda row: (row["name"], row["engine"])))
 
     def describe(self):
-        """Measures an instance again if it lacks a feature that the empty formula has."""
+        """Measures an instance again if it lacks a feature."""
         known = {row["name"]: row for row in read(FEATURES)} if FEATURES.exists() else {}
         journal = self.work / "features.jsonl"
         journal.touch()
         known |= {row["name"]: row for row in map(json.loads, journal.read_text().splitlines())}
-        names, wanted = sorted({row["name"] for row in self.rows()}), self.features([[1, 2]]).keys()
+        names, wanted = sorted({row["name"] for row in self.rows()}), self.feature_names()
         for name in names:
             if not wanted <= known.get(name, {}).keys():
                 known[name] = (
-                    dict.fromkeys(wanted, "") | self.features(self.path(name)) | {"name": name}
+                    dict.fromkeys(sorted(wanted), "")
+                    | self.features(self.path(name))
+                    | {"name": name}
                 )
                 known[name]["status"] = self.index.get(name, {}).get("status", "?")
                 with journal.open("a") as file:
                     file.write(json.dumps(known[name]) + "\n")
         write(FEATURES, [known[name] for name in names])
+
+    def feature_names(self):
+        return self.features([[1, 2]]).keys() | {
+            FOUND + name for name, e in ENGINES.items() if e.analysis
+        }
 
     def features(self, source):
         with closing(self.workspace.session(source, Deadline())) as session:
@@ -193,7 +206,7 @@ def episodes(without=()):
             # Short runs settle satisfiable formulas more often than others; the index evens that out.
             found[name] = Episode(key, name, status.replace("?", "UNKNOWN"), features, [])
     for row in read(RUNS):
-        if (episode := found.get(row["name"])) and row["status"] != "FAILED":
+        if (episode := found.get(row["name"])) and row["status"] != "FAILED" and float(row["cost"]):
             params = ENGINES[row["engine"]].space.complete(json.loads(row["params"]))
             finished = row["status"] != "UNKNOWN"
             episode.runs.append(
@@ -215,11 +228,9 @@ def greedy_candidates(posterior, training):
     family has the same weight.
     """
     hard = [
-        e
-        for e in training
-        if sum(r.cost > 0.2 and r.setting.engine in LAYOUT.complete for r in e.runs) > 3
+        e for e in training if sum(r.cost > 0.2 and r.setting.engine in CDCL for r in e.runs) > 3
     ]
-    responses = np.array([posterior.model.predict(e.features, e.instance).mean for e in hard])
+    responses = np.array([posterior.forecast(e.features, e.instance).belief.mean for e in hard])
     sizes = Counter(Path(e.name).parent for e in hard)
     weights = np.array([1 / sizes[Path(e.name).parent] for e in hard])
 
@@ -227,13 +238,13 @@ def greedy_candidates(posterior, training):
         return np.minimum(10 ** (LAYOUT.terms(settings) @ responses.T), 2 * LONGEST) ** 0.5
 
     chosen, best = [], np.full(len(hard), np.inf)
-    for _ in range(CANDIDATES * len(LAYOUT.complete)):
+    for _ in range(CANDIDATES * len(CDCL)):
 
         def totals(settings, best=best):
             return np.minimum(costs(settings), best) @ weights
 
         tried = []
-        for engine in sorted(LAYOUT.complete):
+        for engine in CDCL:
             sampled = Candidates(
                 LAYOUT, sampled_settings(LAYOUT, {engine: {}}, len(chosen))
             ).settings

@@ -20,7 +20,7 @@ SHRINK = 0.6                         # of fitted feature variances, as families 
 SHARED, OWN = 1.8, 0.25              # of the fitted covariance, for the two parts      validated
 NEIGHBOURS = 40                      # instances that the shared part is taken from     validated
 REACH = 0.6                          # feature distance at a similarity of 1/e          validated
-CROWDING = 1.0                       # power of the similar instances, that one counts  validated
+CROWDING = 0.5                       # power of the similar instances, that one counts  guess
 FOLLOWING = 0.8                      # power of the similarity, that a neighbour leads  validated
 FADING = 60                          # newer similar instances that fade one to 1/e     guess
 DUPLICATE, DUPLICATES = 0.15, 8      # distance and number that stand in for probes     guess
@@ -45,8 +45,10 @@ COMPLETE_SHARE = 0.08                # of the time, for the engines that refute 
 DEFAULT_EVERY = 3                    # runs, where a run cannot be resumed              guarantee
 PATIENCE = 2.3                       # standard deviations before such a run is stopped guess
 TRIAL = 0.5, 3                       # its trial's share of the spread, and cap         guess
+ANALYSIS_SHARE = 0.03                # of the time spent or expected, for structure     guarantee
 
-# The opening, which runs before the model is loaded. That takes 0.15 s.
+# The opening, which runs before the model is loaded.
+MODEL_LOADING = 0.15                 # seconds that this takes                          timed
 OPENING = 0.004, 0.008               # seconds for each probe's setting, and probSAT    timed
 LARGE = 100_000                      # literals; beyond, those are too short to help    timed
 HUGE = 3_000_000                     # literals; beyond, features cost more than that   timed

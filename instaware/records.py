@@ -16,6 +16,8 @@ Features = dict[str, float]
 BUILT_IN = "sat"  # the target that the built-in engines' episodes belong to
 TARGET_ENGINE = "target"  # the one engine of any other
 
+FOUND = "found_"  # before an engine's name, the feature that says that it applies: see `Finding`
+
 # Raise these when a feature's definition, or the unit of cost, changes.
 FEATURE_VERSION = 1
 COST_VERSION = 1

@@ -79,7 +79,7 @@ def test_saved_forms_read_like_the_clean_one(read, data, name):
         ("p cnf 2 1 9\n9 1 0\n", r":1: .*WCNF"),
         ("h 1 2 0\n3 1 0\n", r":1: .*WCNF"),
         ("p cnf 2 1\ne 1 2 0\n1 0\n", r":2: .*QDIMACS"),
-        ("p cnf 2 1\nx -1 2 0\n", r":2: .*XOR"),
+        ("p cnf 2 1\nx -1 2\n", r":2: .*XOR"),
         (CLEAN + CLEAN, r":7: .*two files joined"),
         ("1 0\n% a comment?\n-1 0\n", r"expected a literal"),
         ("1 0\n%\n-1 0\n", r"more clauses follow"),

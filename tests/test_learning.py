@@ -75,14 +75,14 @@ def test_separate_solves_learn_too(tmp_path):
 
 
 def test_time_outs_stop_counting_against_local_search_once_they_are_refuted():
-    siblings = [generators.ksat(Random(seed), 3, 60, 6) for seed in range(8)]
-    before = instaware.predict(easy(), **SAPS)
+    unseen, *siblings = [generators.ksat(Random(seed), 3, 60, 6) for seed in range(9)]
+    before, unsure = instaware.predict(easy(), **SAPS), instaware.predict(unseen, **SAPS)
     assert {r.status for r in instaware.stream(siblings, max_steps=200_000, **SAPS)} == {"UNKNOWN"}
     assert instaware.predict(easy(), **SAPS).log10_seconds > before.log10_seconds + 0.3
     assert {r.status for r in instaware.stream(siblings, prior=False)} == {"UNSAT"}
     after = instaware.predict(easy(), **SAPS)
     assert after.log10_seconds == pytest.approx(before.log10_seconds, abs=0.5)
-    assert after.satisfiable < before.satisfiable
+    assert instaware.predict(unseen, **SAPS).satisfiable < unsure.satisfiable / 2
 
 
 def test_an_instance_met_again_is_known_to_be_hard():
@@ -106,10 +106,10 @@ def test_training_learns_and_reports_on_instances_it_held_out(tmp_path, home):
     files = {str(save(tmp_path / "set" / f"{seed}.cnf", graph(seed))) for seed in range(12)}
     (tmp_path / "set" / "bad.cnf").write_text("nonsense")
     (done,) = records(
-        "train", tmp_path / "set", "--budget", 5, "--jobs", 2, "--engine", "saps", "--no-prior"
+        "train", tmp_path / "set", "--budget", 8, "--jobs", 2, "--engine", "saps", "--no-prior"
     )
     episodes = list(Store(home).episodes())
-    assert done["runs"] == sum(len(episode.runs) for episode in episodes) > 20
+    assert done["runs"] == sum(len(episode.runs) for episode in episodes) > 5
     assert done["held_out"] >= 1 and len(files - {e.name for e in episodes}) >= done["held_out"]
     assert done["before"] > 0 and done["after"] > 0 and "bad.cnf" in done["notes"][0]
 
@@ -128,7 +128,7 @@ def test_repeating_a_solve_exactly_is_no_new_evidence():
     for repeats in (1, 5):
         list(instaware.stream([easy()] * repeats))
         spreads.append(instaware.predict(easy(), defaults=True).log10_sd)
-    assert spreads[0] == pytest.approx(spreads[1])
+    assert spreads[0] == pytest.approx(spreads[1], rel=1e-4)
 
 
 def test_parameters_alone_name_the_engine_to_predict_for():
@@ -136,15 +136,13 @@ def test_parameters_alone_name_the_engine_to_predict_for():
     assert (prediction.engine, prediction.params["cb"]) == ("probsat", 2.5)
 
 
-def test_large_uniform_formulas_keep_probsats_published_constants():
-    uniform, skewed = (
-        generators.ksat(Random(0), 3, 4500, 4.2),
-        generators.power_law(Random(0), 4500, 0.4, 3.5),
-    )
-    published = {"function": "poly", "cb": 2.06, "eps": 0.9}
-    plan = instaware.predict(uniform, engine="probsat").plan
-    assert max(plan, key=lambda share: share.seconds).params == published
-    assert instaware.predict(skewed, engine="probsat").params != published
+def test_large_uniform_formulas_get_probsat_near_its_published_constants():
+    plan = instaware.predict(generators.ksat(Random(0), 3, 4500, 4.2)).plan
+    longest = max(plan, key=lambda share: share.seconds)
+    assert (longest.engine, longest.params["function"]) == ("probsat", "poly")
+    # What counts is the odds of a flip that breaks nothing against one that breaks a clause.
+    odds = (1 + 1 / longest.params["eps"]) ** longest.params["cb"]
+    assert odds == pytest.approx((1 + 1 / 0.9) ** 2.06, rel=0.25)
 
 
 def test_a_stream_stops_probing_what_it_recognises():

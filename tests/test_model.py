@@ -116,7 +116,8 @@ def test_fit_recovers_slopes_and_noise_from_capped_runs():
         np.testing.assert_allclose(model.predict({"x": x}).mean, truth(x), atol=0.2)
 
 
-def test_forgetting_an_instance_undoes_learning_it():
+def test_forgetting_an_instance_undoes_learning_it(monkeypatch):
+    monkeypatch.setattr("instaware.model.memory.CROWDING", 0)  # later ones keep their weights
     random = np.random.default_rng(3)
     examples = [instance(random, x, np.array([x, 1])) for x in random.uniform(-1, 1, 12)]
     taught, spared = blank(), blank()

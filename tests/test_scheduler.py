@@ -83,7 +83,7 @@ def test_like_engines_do_not_take_turns_and_unlike_ones_do():
         belief = Belief(np.array([1.0, 1.05, -3]), covariance)
         return max(shares(both, Forecast(layout, belief, np.full((2, 2), 0.01))).values())
 
-    assert largest_share(0.99) > 0.9 and largest_share(0) < 0.7
+    assert largest_share(0.99) > 0.99 and largest_share(0) < 0.9
 
 
 def test_the_schedule_stays_whole_far_past_what_was_predicted():

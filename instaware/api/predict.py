@@ -11,6 +11,7 @@ from instaware.deadline import Deadline
 from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.errors import InstawareError
 from instaware.files.drafts import output
+from instaware.files.text import STRUCTURE, WARNING
 from instaware.learning.forecast import Z90, Forecast
 from instaware.learning.layout import LOWEST_COST
 from instaware.model.gaussian import log_expected
@@ -54,6 +55,7 @@ class Prediction:
     unfamiliar: bool = False
     plan: list[Share] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    structure: list[str] = field(default_factory=list)  # what the analyses found
 
 
 def predict(
@@ -69,7 +71,8 @@ def predict(
         closing(Workspace(checked, notes)) as workspace,
         closing(checked.predictor(notes.append)) as predictor,
     ):
-        session = workspace.session(source, Deadline())
+        told = list[str]()
+        session = workspace.session(source, Deadline(), told.append)
         if not session.describe():
             if plot is not None:
                 raise InstawareError(
@@ -81,6 +84,7 @@ def predict(
         scheduler = scheduler_for(session, predictor)
         familiarity = predictor.posterior().model.familiarity(session.features)
     forecast = scheduler.forecast
+    notes += [note for note in told if note.startswith(WARNING)]
     if checked.target and not forecast.experienced:
         notes.append("this target has no runs yet, so the prediction is only a guess: train first")
     best = scheduler.candidates.best(forecast)
@@ -102,6 +106,7 @@ def predict(
         satisfiable=None if checked.target else forecast.satisfiable,
         unfamiliar=familiarity < UNFAMILIAR,
         plan=plan,
+        structure=[note.removeprefix(STRUCTURE) for note in told if note.startswith(STRUCTURE)],
         notes=notes,
     )
 

@@ -99,7 +99,8 @@ class Job:
             result.search_seconds = sum(run.seconds for run in result.runs)
             if answer := session.answer:
                 result.status, result.engine = answer.status, "propagation"
-                result.assignment = None if answer.assignment is None else list(answer.assignment)
+                if answer.assignment is not None:
+                    result.assignment = list(answer.assignment[: session.problem.own_variables])
                 result.output = answer.output if answer.status == "SUCCESS" else ""
             if answer and (run := session.winner):
                 result.engine, result.params = run.setting.engine, dict(run.setting.params)
@@ -145,6 +146,8 @@ class Job:
                 self._note(
                     f"{problem.formula.variables} variables, {problem.formula.clauses} clauses"
                 )
+            if self._proof and problem.own_variables is not None:
+                raise InstawareError(f"{problem.name}: DRAT cannot refute a formula with XOR lines")
             if self._proof:
                 stack.enter_context(closing(self._proof)).open(deadline)
             solving.solve(session, self._predictor)

@@ -49,6 +49,8 @@ def run(args: Namespace) -> int:
         print(
             f"familiar       {'no: unlike anything seen, so trust this less' if p.unfamiliar else 'yes'}"
         )
+        for found in p.structure:
+            print(f"structure      {found}")
         print("plan           at most   chance  setting")
         for share in p.plan:
             print(

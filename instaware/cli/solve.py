@@ -13,7 +13,7 @@ from instaware.cli import STOPPING
 from instaware.cli.arguments import SEARCH, Parser, add_shared, options, warn
 from instaware.cli.output import as_json, found_by, value_lines
 from instaware.errors import InstawareError
-from instaware.files.text import counted, one_line
+from instaware.files.text import DETAIL, counted, one_line
 
 ANSWERS = {
     "SAT": ("SATISFIABLE", 10),
@@ -33,6 +33,9 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.add_argument("proof", metavar="PROOF", nargs="?", help="where to write a DRAT proof")
     add_shared(parser, *SEARCH)
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="also say what structure was sought in vain"
+    )
     parser.add_argument("--no-binary", action="store_true", help="accepted; proofs are always text")
     parser.add_argument("--version", action="version", version=__version__)
 
@@ -45,7 +48,7 @@ def run(args: Namespace) -> int:
         with printing:
             if args.json and answered:  # too late for the record's own notes
                 warn(note)
-            elif not (args.quiet or args.json):
+            elif not (args.quiet or args.json) and (args.verbose or not note.startswith(DETAIL)):
                 print(f"c {one_line(note)}", flush=True)
 
     def answer(result: Result) -> None:

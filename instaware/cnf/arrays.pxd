@@ -5,4 +5,5 @@ cdef enum:
     AHEAD = 32  # literals, from asking for a large array's entry to using it
 
 cdef extern from *:
+    int HAS_AVX2  # setup.py defines it
     void prefetch "__builtin_prefetch"(const void* entry) noexcept nogil

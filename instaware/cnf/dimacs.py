@@ -12,16 +12,18 @@ from xopen import xopen
 
 from instaware.cnf.formula import MAX_CLAUSES, MAX_LITERALS, MAX_VARIABLES, Formula
 from instaware.cnf.scanner import Scanner
+from instaware.cnf.xor import with_parities
 from instaware.deadline import Deadline
 from instaware.errors import FormatError, InstawareError
 
 MAX_BYTES = 32 * 2**30
 CHUNK = 2**18
 LONGEST_HEADER = 1000
+XOR_LINE = re.compile(rb"x[^\r\n]*")
 OTHER_FORMATS = {
     "WCNF (MaxSAT)": rb"p\s+wcnf\b|h\s+-?\d",
     "QDIMACS (QBF)": rb"[ae]\s+\d",
-    "XOR-extended DIMACS": rb"x\s*-?\d|p\s+xnf\b",
+    "XNF": rb"p\s+xnf\b",
 }
 
 
@@ -105,6 +107,7 @@ class _Reader:
         self.scanner = Scanner()
         self.header: tuple[int, int] | None = None
         self.trailer: Scanner | None = None  # takes over after SATLIB's `%`
+        self.parities: list[list[int]] = []
         self.carried = b""
         self.size = 0
 
@@ -115,6 +118,12 @@ class _Reader:
         self.size += len(chunk)
         text, position = self.carried + chunk, 0
         while (position := (self.trailer or self.scanner).feed(text, position)) < len(text):
+            if not self.trailer and (xor := XOR_LINE.match(text, position)):
+                if xor.end() == len(text):
+                    break
+                self.read_xor(xor[0])
+                position = xor.end()
+                continue
             rest = text[position : position + LONGEST_HEADER]
             line = rest.splitlines()[0]
             if line == rest and len(rest) < LONGEST_HEADER:
@@ -147,11 +156,18 @@ class _Reader:
             self.fail(f"literal {shown} is past the limit of {MAX_VARIABLES:,} variables")
         self.fail(f"expected a literal but found {shown}; is this a DIMACS CNF file?")
 
+    def read_xor(self, line: bytes) -> None:
+        """CryptoMiniSat's form: an odd number of the literals is true."""
+        found = re.fullmatch(rb"x\s*((?:-?[1-9]\d{0,8}\s+)*)0(\s+c.*|\s*)", line)
+        if not found or len(self.scanner.literals) > self.scanner.starts[-1]:
+            self.fail("an XOR line must stand alone, as 'x' and literals that end in 0")
+        self.parities.append(list(map(int, found[1].split())))
+
     def read_header(self, line: bytes) -> int:
         found = re.match(rb"p\s+cnf\s+(\d+)\s+(\d+)(?=\s|$)", line, re.IGNORECASE)
         if not found:
             self.fail("the header must read 'p cnf VARIABLES CLAUSES'")
-        if self.header or self.scanner.literals or len(self.scanner.starts) > 1:
+        if self.header or self.parities or self.scanner.literals or len(self.scanner.starts) > 1:
             self.fail("a header after the start of the formula; were two files joined?")
         variables, clauses = self.header = int(found[1]), int(found[2])
         if variables > MAX_VARIABLES:
@@ -170,11 +186,11 @@ class _Reader:
         literals, starts = scanner.literals, scanner.starts
         variables, declared = self.header or (0, 0)
         if len(literals) > starts[-1]:
-            if len(starts) != declared:
+            if len(starts) + len(self.parities) != declared:
                 self.fail("the last clause has no closing 0; is the file cut short?", last_line)
             warnings.append("the last clause has no closing 0")
             starts.append(len(literals))
-        clauses = len(starts) - 1
+        clauses = len(starts) - 1 + len(self.parities)
         counts = f"the header declares {declared} clauses but the file has {clauses}"
         if clauses > declared and scanner.empty_line:
             self.fail(
@@ -191,4 +207,5 @@ class _Reader:
             warnings.append(counts)
         if self.header and scanner.highest > variables:
             warnings.append(f"the header declares {variables} variables but uses {scanner.highest}")
-        return Formula(max(variables, scanner.highest), literals, starts, tuple(warnings))
+        formula = Formula(max(variables, scanner.highest), literals, starts, tuple(warnings))
+        return with_parities(formula, self.parities) if self.parities else formula

@@ -25,6 +25,7 @@ class Formula:
     literals: array
     starts: array
     warnings: tuple[str, ...] = ()
+    own_variables: int | None = None  # of a file with XOR lines; those after them are auxiliary
 
     @classmethod
     def from_clauses(cls, clauses: Iterable[Iterable[int]], variables: int = 0) -> "Formula":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from instaware.deadline import Deadline
 from instaware.engines.problem import Problem
@@ -13,6 +14,10 @@ UNLIMITED_STEPS = 2**62
 
 class EngineFailure(Exception):
     """A run crashed, or its answer was wrong or unreadable. The message says how."""
+
+
+class Inapplicable(Exception):
+    """The formula lacks the structure that the engine needs."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Slice:
     deadline: Deadline
     steps: int = UNLIMITED_STEPS
     counted: bool = False
+    cores: int = 1  # more only for a `parallel` engine, and each may take `seconds`
 
 
 class Search:
@@ -66,6 +72,36 @@ class Probe:
 
 
 @dataclass(frozen=True)
+class Finding:
+    text: str
+    content: Any = None
+    seconds: float = (
+        1.0  # that a run will take on the reference machine, if its analysis is `timed`
+    )
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The search for the structure that an engine needs.
+
+    `price` gives its seconds from the features, or None where they rule the structure out.
+    """
+
+    seeks: str
+    price: Callable[[Features], float | None]
+    find: Callable[[Problem], Finding | None]
+    timed: bool = False
+
+    def of(self, problem: Problem) -> Finding:
+        """Raises `Inapplicable` if it finds nothing."""
+        if self.seeks not in problem.findings:
+            problem.findings[self.seeks] = self.find(problem)
+        if not (finding := problem.findings[self.seeks]):
+            raise Inapplicable(f"the search for {self.seeks} found nothing")
+        return finding
+
+
+@dataclass(frozen=True)
 class Engine:
     start: Callable[[Problem, Run], Search]
     space: Space = field(default_factory=Space)
@@ -74,6 +110,8 @@ class Engine:
     proves: bool = False  # it writes a DRAT proof of a refutation
     counts_work: bool = False  # it takes counted slices and step limits, so a seed repeats its run
     may_crash: bool = False  # a failed run is its setting's fault, and the others may still work
+    parallel: bool = False  # one run can use all the cores
+    analysis: Analysis | None = None  # it may run only where this finds something
     like: str = ""  # an engine whose runtime is so close that the model learns only the difference
     # Published defaults that depend on the instance, over those of the space.
     defaults: Callable[[Problem], Params] = lambda problem: {}

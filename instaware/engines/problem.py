@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from instaware.cnf.formula import Formula
 from instaware.cnf.occurrences import Occurrences
@@ -37,6 +37,8 @@ class Problem:
         self._read, self._formula = read, read()
         self.is_formula = self._formula is not None
         self.size = len(self.formula.literals) if self.is_formula else 0
+        self.own_variables = self.formula.own_variables if self.is_formula else None
+        self.findings: dict[str, Any] = {}  # by each analysis that has looked
         self.proof: Proof | None = None
         self._features: dict[str, Features] = {}
 
@@ -77,6 +79,11 @@ class Problem:
         return Occurrences(self.reduction.formula)
 
     @cached_property
+    def clause_set(self) -> set[frozenset[int]]:
+        """The clauses that propagation leaves."""
+        return set(map(frozenset, self.reduction.formula))
+
+    @cached_property
     def clean_file(self) -> str:
         """The path of a plain copy of the formula, since few solvers read all that we do."""
         Path(path := self.supervisor.scratch() + ".cnf").write_text(self.formula.dimacs())
@@ -89,8 +96,8 @@ class Problem:
 
     def release(self) -> None:
         """Frees the memory and the disk that it takes, until it is used again."""
-        self._formula = None
-        for name in ("_propagated", "index"):
+        self._formula, self.findings = None, {}
+        for name in ("_propagated", "index", "clause_set"):
             vars(self).pop(name, None)
         if copy := vars(self).pop("clean_file", None):
             Path(copy).unlink(missing_ok=True)

@@ -6,6 +6,8 @@ from pathlib import Path
 from instaware.errors import InstawareError
 
 WARNING = "warning: "  # starts a note that matters even where the others are not shown
+DETAIL = "detail: "  # starts one that is shown only with -v
+STRUCTURE = "structure: "
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from instaware.constants import EXPONENTIAL_SD, STEADY_FROM
 from instaware.engines.interface import Engine
 from instaware.model.gaussian import Array, Observations
-from instaware.records import Features, Run, Setting
+from instaware.records import FOUND, Features, Run, Setting
 from instaware.space import Space
 
 LOWEST_COST = 1e-6  # what a run that needed no search counts as
@@ -26,7 +26,8 @@ class Layout:
 
     An engine that is not `complete` can only find solutions, so its terms describe it given that
     there is one. An engine that is `like` another takes that one's level, and its own constant term
-    is only the difference. Failed runs are learnt from for the engines that `may_crash`.
+    is only the difference. That of a `timed` one is the error of the time that it gives itself.
+    Failed runs are learnt from for the engines that `may_crash`.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Layout:
         complete: Collection[str],
         may_crash: Collection[str] = (),
         like: Mapping[str, str] = {},
+        timed: Collection[str] = (),
     ) -> None:
         self.spaces, self.complete, self.may_crash = spaces, complete, may_crash
         self.numbers = {name: number for number, name in enumerate(spaces)}
@@ -49,6 +51,8 @@ class Layout:
         self.degrees = np.array([*map(len, terms), 0])
         self.degrees[[self._level[name] for name in self.like]] = 2
         self.levels = (self.degrees == 0) & (self.owners < len(spaces))
+        self.timed = timed
+        self.degrees[[self._level[name] for name in timed]] = 3
         # One run informs one block of terms.
         self.blocks = np.array([*(self.numbers[self.like.get(n, n)] for n in spaces), len(spaces)])[
             self.owners
@@ -69,7 +73,7 @@ class Layout:
         # With no data: a tenth of a second, and the best setting inside the range, not at its edge.
         squares = np.array([*(len(term) == 2 and term[0] == term[1] for term in terms), False])
         slopes = np.array([*(s.slope * bool(t) for s in spaces.values() for t in s.terms), 0])
-        self.guess = 0.4 * squares + slopes - self.levels
+        self.guess = 0.4 * squares + slopes - self.levels * (self.degrees == 0)
 
     @classmethod
     def of(cls, engines: Mapping[str, Engine]) -> "Layout":
@@ -78,6 +82,7 @@ class Layout:
             {name for name, engine in engines.items() if engine.refutes},
             {name for name, engine in engines.items() if engine.may_crash},
             {name: engine.like for name, engine in engines.items() if engine.like},
+            [name for name, e in engines.items() if e.analysis and e.analysis.timed],
         )
 
     def terms(self, settings: Iterable[Setting]) -> Array:
@@ -94,6 +99,13 @@ class Layout:
                     rows[which, self._level[name]] = DIFFERENCE
                     rows[which, self._level[self.like[name]]] = 1
         return rows
+
+    def offset(self, features: Features) -> Array:
+        """Returns the part of the response that is known beforehand."""
+        known = np.zeros(len(self.degrees))
+        for name in self.timed:
+            known[self._level[name]] = math.log10(max(features.get(FOUND + name, 1), LOWEST_COST))
+        return known
 
     def engines(self, settings: Iterable[Setting]) -> NDArray[np.int64]:
         return np.array([self.numbers[setting.engine] for setting in settings], int)

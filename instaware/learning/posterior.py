@@ -18,7 +18,7 @@ from instaware.model.failures import Failures
 from instaware.model.fit import Example, blank_model, fit_model
 from instaware.model.gaussian import Observations
 from instaware.model.runtime import RuntimeModel
-from instaware.records import COST_VERSION, Episode, Features, Run, Setting, merged
+from instaware.records import COST_VERSION, FOUND, Episode, Features, Run, Setting, merged
 
 
 @dataclass
@@ -52,9 +52,8 @@ class Posterior:
         rounds: int = 12,
     ) -> "Posterior":
         instances = merged(episodes)
-        blank = cls.blank(
-            layout, Basis.fit([e.features for e in instances] or [{}], layout.degrees, axes)
-        )
+        rows = [{k: x for k, x in e.features.items() if not k.startswith(FOUND)} for e in instances]
+        blank = cls.blank(layout, Basis.fit(rows or [{}], layout.degrees, axes))
         for episode in instances:
             blank._learn_failures(episode)
         fitted = blank
@@ -101,6 +100,7 @@ class Posterior:
             self.model.spreads.noise[every, layout.regimes(features, sat)] for sat in (False, True)
         ]
         belief = self.model.predict(features, key)
+        belief = replace(belief, mean=belief.mean + layout.offset(features))
         if not (np.isfinite(belief.mean).all() and np.isfinite(belief.covariance).all()):
             raise ValueError("the model is damaged")
         return Forecast(
@@ -152,7 +152,7 @@ class Posterior:
         probit = np.eye(len(layout.degrees))[-1] * (1 if sat else -1)  # as a bound on the last term
         seen = Observations(
             np.vstack([seen.terms, probit]),
-            np.append(seen.value, 0),
+            np.append(seen.value - seen.terms @ layout.offset(episode.features), 0),
             np.append(seen.exact, False),
             np.append(self.model.spreads.noise.flat[groups], PROBIT_SD**2),
             np.append(weight, certainty),

@@ -56,7 +56,8 @@ class RuntimeModel:
         self._weigh(self.memory.keep(key, self._locate(features)[0], evidence), add=True)
 
     def forget(self, key: str, shipped: bool = True) -> None:
-        """Takes an instance's runs out of the regression and the memory, exactly."""
+        """Takes an instance's runs out of the regression and the memory. Later instances keep the
+        weights that they got beside it."""
         for row in self.memory.find(key):
             if shipped or self.memory.met[row]:
                 self._weigh(row, add=False)

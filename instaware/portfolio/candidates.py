@@ -65,7 +65,7 @@ def candidates_for(
         layout, [*defaults, *known], _sampled(layout, fixed, session.options.seed)
     )
     for name in allowed if forecast.experienced else ():
-        if not session.engines[name].counts_work:
+        if layout.spaces[name].parameters and not session.engines[name].counts_work:
             around = _climbed(candidates, forecast, name, allowed[name], session.options.seed)
             candidates = Candidates(layout, around, candidates)
     return candidates

@@ -17,7 +17,7 @@ from instaware.errors import InstawareError
 from instaware.execution.cluster import Cluster, Parcel
 from instaware.portfolio.options import Options
 from instaware.portfolio.session import Session
-from instaware.records import Run
+from instaware.records import FOUND, Run
 
 
 class Remote:
@@ -47,6 +47,7 @@ class _RemoteProblem:
     call: Callable[..., Any]
     key: str = ""
     size: int = 0
+    own_variables: int | None = None
     is_formula = False
     proof = None
 
@@ -59,9 +60,8 @@ class _RemoteSession(Session):
         super().__init__(*arguments)
         self.repeatable = False
         self._call: Any = self.problem.call  # type: ignore[attr-defined]
-        self.problem.key, self.problem.size, defaults, self._decided = self._call(
-            _identify, self.deadline
-        )
+        about, defaults, self._decided = self._call(_identify, self.deadline)
+        vars(self.problem).update(about)
         for name in self.engines:
             published = partial(lambda params, problem: params, defaults.get(name, {}))
             changes: Any = {"start": _RemoteSearch, "resumes": False, "defaults": published}
@@ -78,6 +78,9 @@ class _RemoteSession(Session):
             self.features, self.runs, self.steps, self.status, self._claims, answer, self.winner = (
                 found
             )
+            for name in [name for name in self.waiting if FOUND + name in self.features]:
+                self.allowed[name] = self.waiting.pop(name)
+            self.waiting.clear()
             if answer:
                 self.answer = answer
                 self._until_answered.stop()
@@ -147,7 +150,8 @@ class _Worker:
 def _identify(worker: _Worker, problem: Any, deadline: Deadline) -> object:
     session = worker.session(problem, deadline)
     defaults = {name: session.default(name).params for name in session.allowed}
-    return problem.key, problem.size, defaults, session.propagate() and session.answer
+    about = {name: getattr(problem, name) for name in ("key", "size", "own_variables")}
+    return about, defaults, session.propagate() and session.answer
 
 
 def _describe(worker: _Worker, problem: Any, deadline: Deadline, seed: int, repeats: int) -> object:

@@ -6,22 +6,33 @@ import threading
 from array import array
 from collections.abc import Callable
 from dataclasses import replace
+from time import thread_time
 from typing import Any, Protocol
 
 from instaware.cnf.check import satisfies
 from instaware.deadline import Deadline
-from instaware.engines.interface import UNLIMITED_STEPS, Answer, EngineFailure, Search, Slice
+from instaware.engines.interface import (
+    UNLIMITED_STEPS,
+    Answer,
+    EngineFailure,
+    Inapplicable,
+    Search,
+    Slice,
+)
 from instaware.engines.local.calibration import machine
 from instaware.engines.local.probes import contrasts
 from instaware.engines.problem import Problem
 from instaware.engines.table import ENGINES
-from instaware.errors import InstawareError, TargetError
+from instaware.errors import InstawareError, TargetError, cause_of
 from instaware.features.table import GROUPS
-from instaware.files.text import WARNING
+from instaware.files.text import DETAIL, STRUCTURE, WARNING
 from instaware.portfolio.options import Options
-from instaware.records import Episode, Features, Run, Setting, Status, new_key, seed_of
+from instaware.records import FOUND, Episode, Features, Run, Setting, Status, new_key, seed_of
+from instaware.structure.confirm import Unconfirmed
 
 SUSPENDED_LITERALS = 20_000_000  # bounds the memory of the searches that are kept for resuming
+FAILURES = EngineFailure, MemoryError, Inapplicable, Unconfirmed
+DESCRIBING = 1.0  # seconds for the analyses, where no search is waiting for them
 HOPELESS_AFTER = 3  # failed runs on an instance, with no other, of an engine that may crash
 
 
@@ -57,6 +68,9 @@ class Session:
             raise InstawareError(
                 f"{options.engine} cannot write a proof; use auto, cadical or kissat"
             )
+        # Those that need a structure wait for their analysis, unless the user has named one.
+        waiting = [n for n in self.allowed if self.engines[n].analysis and len(self.allowed) > 1]
+        self.waiting = {name: self.allowed.pop(name) for name in waiting}
         # Whether slices go by counted work, so that a seed repeats them.
         self.repeatable = all(self.engines[name].counts_work for name in self.allowed)
         self._sharing = options.jobs if options.has_choice() else 1  # searches that share the steps
@@ -68,6 +82,7 @@ class Session:
         self.winner: Run | None = None  # None also if propagation answered
         self.failure = ""  # the cause of the latest failed run
         self.steps = 0
+        self.analysed = 0.0  # the seconds that analyses have taken
         self.repeats = 0  # varies the seeds, so that solving an instance again tells something new
         self.lock = threading.RLock()
         self._steps_left = (
@@ -128,12 +143,40 @@ class Session:
             for name, engine in ENGINES.items():
                 if engine.counts_work or name in self.allowed:
                     self.probe(name, to_the_end=True)
+            self.analyse(DESCRIBING)
             self.drop_all()
         return True
 
     def measure(self, *groups: str) -> None:
         for group in groups:
             self.features |= self.problem.features(group)
+
+    def analyse(self, budget: float) -> bool:
+        """Makes the waiting analyses, cheapest first, for as long as all so far fit in `budget`
+        seconds. Returns whether that lets another engine run."""
+        analyses = {name: a for name in self.waiting if (a := self.engines[name].analysis)}
+        prices, before = (
+            {name: a.price(self.features) for name, a in analyses.items()},
+            len(self.allowed),
+        )
+        for name in sorted(prices, key=lambda name: prices[name] or 0):
+            if (price := prices[name]) is not None and (
+                self.analysed + price > budget or not self.deadline.left()
+            ):
+                break
+            fixed = self.waiting.pop(name)
+            if price is not None:
+                start = thread_time()
+                try:
+                    finding = analyses[name].of(self.problem)
+                    self.features[FOUND + name], self.allowed[name] = finding.seconds, fixed
+                    self.tell(f"{STRUCTURE}{finding.text}")
+                except Inapplicable as nothing:
+                    self.tell(f"{DETAIL}{nothing}")
+                except (Unconfirmed, MemoryError, RecursionError) as fault:
+                    self.tell(f"{WARNING}{name} is left out: {cause_of(fault)}")
+                self.analysed += thread_time() - start
+        return len(self.allowed) > before
 
     def probe(self, engine: str, to_the_end: bool = False) -> None:
         """Makes the engine's remaining probes. An answer ends that early, unless `to_the_end`."""
@@ -157,7 +200,7 @@ class Session:
             self.features |= features
             self.features |= contrasts(self.features)
 
-    def advance(self, setting: Setting, seconds: float) -> None:
+    def advance(self, setting: Setting, seconds: float, cores: int = 1) -> None:
         """Searches under `setting`, on from where it was suspended, until any run has the answer."""
         with self.lock:
             search = self.suspended.pop(setting, None)
@@ -166,11 +209,18 @@ class Session:
         if search:
             seconds = seconds if self.repeatable else min(seconds, self.deadline.left())
             try:
-                self._advance(search, Slice(seconds, self._until_answered, counted=self.repeatable))
+                self._advance(
+                    search,
+                    Slice(seconds, self._until_answered, counted=self.repeatable, cores=cores),
+                )
             finally:
                 with self.lock:
                     self.suspended[setting] = search
-                    if search.run.failed or not self.engines[setting.engine].resumes:
+                    if (
+                        search.run.failed
+                        or not self.engines[setting.engine].resumes
+                        or setting.engine not in self.allowed
+                    ):
                         self.drop(setting)
 
     def run(self, setting: Setting, seconds: float, seed: int | None = None) -> Run:
@@ -221,7 +271,7 @@ class Session:
         self.runs.append(run)
         try:
             return self.engines[run.setting.engine].start(self.problem, run)
-        except (EngineFailure, MemoryError) as failure:
+        except FAILURES as failure:
             self._fail(run, failure)
             return None
 
@@ -241,7 +291,7 @@ class Session:
             if answer:
                 self._accept(self._checked(answer), search)
             self.workspace.count_run(run, "")
-        except (EngineFailure, MemoryError) as failure:
+        except FAILURES as failure:
             self._fail(run, failure)
         finally:
             with self.lock:
@@ -284,6 +334,12 @@ class Session:
 
     def _fail(self, run: Run, failure: Exception) -> None:
         cause = str(failure) or "out of memory"
+        if isinstance(failure, Inapplicable):
+            if self.options.engine != "auto":
+                raise InstawareError(f"{self.problem.name}: {cause}")
+            run.cost = 0  # it says nothing of what a real run would take
+            self.allowed.pop(run.setting.engine, None)
+            return self.tell(DETAIL + cause)
         name, engine = run.setting.engine, self.engines[run.setting.engine]
         with self.lock:
             run.finished, run.failed, self.failure = False, True, cause

@@ -2,6 +2,7 @@
 
 import math
 import resource
+import threading
 from dataclasses import replace
 from random import Random
 from typing import TYPE_CHECKING
@@ -17,7 +18,7 @@ from instaware.records import Run, Setting
 
 if TYPE_CHECKING:
     from instaware.learning.forecast import Forecast
-    from instaware.portfolio.scheduler import Scheduler, State
+    from instaware.portfolio.scheduler import Scheduler, State, Step
 
 MODEL_ADDRESS_SPACE = 300 * 2**20
 
@@ -26,8 +27,8 @@ def solve(session: Session, predictor: Predictor) -> None:
     """Returns when the session is over."""
     if not session.options.has_choice():
         (engine,) = session.allowed
-        if (_is_huge(session) and session.engines[engine].refutes) or not session.propagate():
-            session.advance(session.default(engine), math.inf)
+        if (_is_huge(session) and session.engines[engine].proves) or not session.propagate():
+            session.advance(session.default(engine), math.inf, session.options.jobs)
         return
     if all(session.engines[name].resumes for name in session.allowed):
         _open(session, predictor)
@@ -35,6 +36,7 @@ def solve(session: Session, predictor: Predictor) -> None:
         session.describe()
     if session.over:
         return
+    session.analyse(c.ANALYSIS_SHARE * c.MODEL_LOADING)
     try:
         if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < MODEL_ADDRESS_SPACE:
             raise MemoryError  # BLAS would end the process, where it cannot have its buffers
@@ -43,9 +45,9 @@ def solve(session: Session, predictor: Predictor) -> None:
         raise
     except Exception as error:  # too little memory for numpy, say
         session.tell(f"{WARNING}solving without the model: {cause_of(error)}")
-        engine = max(session.allowed, key=lambda name: session.engines[name].refutes)
+        engine = max(session.allowed, key=lambda name: session.engines[name].proves)
         return session.advance(session.default(engine), math.inf)
-    _follow(session, scheduler)
+    _follow(session, predictor, scheduler)
 
 
 def forecast_for(session: Session, predictor: Predictor) -> "Forecast":
@@ -134,21 +136,43 @@ def _probes_local_search(session: Session) -> bool:
     return wanted and (session.options.max_steps is None or all(map(session.allows, probes)))
 
 
-def _follow(session: Session, scheduler: "Scheduler") -> None:
+def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> None:
     busy: dict[Setting, Run] = {}
+    jobs, alone = session.options.jobs, threading.Lock()
+    cores = threading.Semaphore(jobs)
+    typical = (
+        10
+        ** scheduler.forecast.log10_seconds([scheduler.candidates.best(scheduler.forecast)])[0][0]
+    )
+
+    def plan() -> "Step | None":
+        nonlocal scheduler
+        expected = max(min(typical, session.deadline.left()), sum(run.cost for run in session.runs))
+        if session.waiting and session.analyse(c.ANALYSIS_SHARE * (c.MODEL_LOADING + expected)):
+            scheduler = scheduler_for(session, predictor)
+        state = state_of(session, busy)
+        if step := scheduler.next(state, session.deadline.left()):
+            cost = state.suspended.get(step.setting, 0) + min(step.seconds, 1e9)
+            busy[step.setting] = Run(step.setting, 0, cost)
+        return step
 
     def work() -> None:
         try:
             while not session.over:
-                with session.lock:
-                    state = state_of(session, busy)
-                    if not (step := scheduler.next(state, session.deadline.left())):
-                        return
-                    cost = state.suspended.get(step.setting, 0) + min(step.seconds, 1e9)
-                    busy[step.setting] = Run(step.setting, 0, cost)
-                session.advance(step.setting, step.seconds)
-                with session.lock:
-                    del busy[step.setting]
+                with alone:  # a run that takes every core keeps the others from being planned
+                    cores.acquire()
+                    with session.lock:
+                        if session.over or not (step := plan()):
+                            return cores.release()
+                    taken = jobs if session.engines[step.setting.engine].parallel else 1
+                    for _ in range(taken - 1):
+                        cores.acquire()
+                try:
+                    session.advance(step.setting, step.seconds, taken)
+                finally:
+                    with session.lock:
+                        del busy[step.setting]
+                    cores.release(taken)
         except BaseException:
             session.deadline.stop()  # or the other threads would search for ever
             raise

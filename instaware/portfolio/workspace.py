@@ -15,6 +15,7 @@ from instaware.deadline import Deadline
 from instaware.engines.problem import Problem
 from instaware.errors import InstawareError, TargetError
 from instaware.execution.supervisor import Supervisor
+from instaware.files.text import WARNING
 from instaware.portfolio.options import Options
 from instaware.portfolio.session import Session
 from instaware.records import Run
@@ -85,7 +86,7 @@ class Workspace:
         return parallel(map(delayed(function), items))
 
     def tell(self, note: str) -> None:
-        if note not in self.notes and len(self.notes) < MOST_NOTES:
+        if note.startswith(WARNING) and note not in self.notes and len(self.notes) < MOST_NOTES:
             self.notes.append(note)
 
     @contextlib.contextmanager

@@ -37,6 +37,26 @@ def solve(result: int, *arguments: object) -> None:
             file.write(solver.assignment(job["variables"]))
 
 
+def solve_with_cryptominisat(result: int, job: dict) -> None:
+    from pycryptosat import Solver
+
+    solver, clauses = Solver(options={"seed": str(job["options"]["seed"])}), job["clauses"]
+    starts, terminated = _integers(0, clauses + 1), array("i")
+    literals = _integers(clauses + 1, starts[-1])
+    for at in range(clauses):
+        terminated += literals[starts[at] : starts[at + 1]]
+        terminated.append(0)
+    solver.add_clauses(terminated)
+    satisfiable, values = solver.solve()
+    if satisfiable is None:
+        raise SystemExit("it gave up")
+    with open(result, "wb") as file:
+        file.write(b"S" if satisfiable else b"U")
+        for variable in range(1, job["variables"] + 1) if satisfiable else ():
+            true = variable < len(values) and values[variable]
+            file.write(array("i", [variable if true else -variable]))
+
+
 def _load(solver: Native, clauses: int) -> None:
     """Standard input holds the formula's `starts` and then its `literals`."""
     for first in range(0, clauses, CLAUSES_AT_A_TIME):

@@ -32,6 +32,8 @@ PROBE_FEATURES = tuple(
 
 
 class CdclSearch(Search):
+    child_function = "solve"
+
     def __init__(self, problem: Problem, run: Run) -> None:
         super().__init__(problem, run)
         self._spool = problem.proof.spool() if problem.proof else None
@@ -59,15 +61,18 @@ class CdclSearch(Search):
         if self._spool:
             self._spool.close()
 
+    def library(self) -> str | None:
+        if not (found := find_spec("pysolvers")):
+            raise EngineFailure("python-sat is not installed")
+        return found.origin
+
     def _start(self) -> "Child":
         from instaware.execution.supervisor import memory_file
 
-        if not (library := find_spec("pysolvers")):
-            raise EngineFailure("python-sat is not installed")
         formula, setting = self.problem.formula, self.run.setting
         job = {
             "solver": setting.engine,
-            "library": library.origin,
+            "library": self.library(),
             "options": setting.params | {"seed": self.run.seed % 10**9},
             "variables": formula.variables,
             "clauses": formula.clauses,
@@ -77,7 +82,7 @@ class CdclSearch(Search):
         with open(clauses.fileno(), "wb", closefd=False) as file:
             file.writelines((formula.starts, formula.literals))
         # No environment, since both solvers would take options from it.
-        code = {"code": [("instaware.engines.cdcl.child", "solve")], "environment": {}}
+        code = {"code": [("instaware.engines.cdcl.child", self.child_function)], "environment": {}}
         spools = [self._spool] if self._spool else []
         return self.problem.supervisor.start(
             code | {"arguments": [job], "resumes": True}, clauses, *spools

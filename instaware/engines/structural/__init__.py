@@ -1,0 +1,1 @@
+"""Engines that work only on formulas with some structure, and write no proof."""

@@ -1,0 +1,1 @@
+"""Finding gates, parity constraints, counting arguments and symmetries. `confirm` checks each."""
