@@ -61,6 +61,21 @@ def few_pigeons(random):
     return pigeons(random.choice((3, 4, 4)), 3)
 
 
+def cut_pigeons(random):
+    """Two pigeons in four holes, which may all exclude each other, as 3-CNF."""
+    clauses = pigeons(2, 4)
+    clauses += random.randrange(2) * [[-a, -b] for a in range(1, 5) for b in range(5, 9)]
+    return [[1, 2, 9], [-9, 3, 4], [5, 6, 10], [-10, 7, 8], *clauses[2:]]
+
+
+def shared_holes(random):
+    """A pigeon has two ways into each hole."""
+    count = random.choice((2, 3, 3))
+    rows = [[4 * pigeon + way for way in (1, 2, 3, 4)] for pigeon in range(count)]
+    pairs = [(a, b) for one, other in combinations(rows, 2) for a in one for b in other]
+    return rows + [[-a, -b] for a, b in pairs if a % 2 == b % 2]
+
+
 def colouring(random):
     clauses = [[3 * v + 1, 3 * v + 2, 3 * v + 3] for v in range(4)]
     edges = [edge for edge in combinations(range(4), 2) if random.random() < 0.9]
@@ -125,6 +140,9 @@ def adders(bits, wrong_at=None):
         ("gauss", linear_system, {"SAT", "UNSAT"}),
         ("cryptominisat", linear_system, {"SAT", "UNSAT"}),
         ("matching", few_pigeons, {"UNSAT"}),
+        ("matching", shared_holes, {"UNSAT"}),
+        ("matching", cut_pigeons, {"UNSAT"}),
+        ("symmetry", cut_pigeons, {"SAT", "UNSAT"}),
         ("matching", colouring, {"UNSAT"}),
         ("symmetry", few_pigeons, {"SAT", "UNSAT"}),
         ("symmetry", colouring, {"SAT", "UNSAT"}),

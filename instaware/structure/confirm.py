@@ -4,8 +4,10 @@ code with it, and is plain enough to be read for faults."""
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, filterfalse
 
 Clause = frozenset[int]
+LONGEST_JOINED = 1000
 
 
 class Unconfirmed(Exception):
@@ -79,24 +81,47 @@ def contradiction(constraints: Iterable[tuple[Sequence[int], bool]]) -> None:
 def counting(
     clauses: Collection[Clause], pigeons: Sequence[Clause], holes: Sequence[Clause]
 ) -> None:
-    """Each pigeon is a clause, and so has a true literal; each hole has one at most. If the holes
-    hold all the pigeons' literals, there cannot be fewer of them."""
-    needed, room = (Counter(x for group in groups for x in group) for groups in (pigeons, holes))
+    """Each pigeon is a clause, and so has a true literal, in some hole. If the literals of two
+    pigeons cannot both be true in one hole, there cannot be fewer holes than pigeons."""
+    pigeon_of = {x: pigeon for pigeon in pigeons for x in pigeon}
     require(all(pigeon in clauses for pigeon in pigeons), "a pigeon")
-    require(len(pigeons) > len(holes) and needed <= room, "the count of pigeons and holes")
+    require(len(pigeon_of) == sum(map(len, pigeons)), "the pigeons' being apart")
+    require(len(pigeons) > len(holes), "the count of pigeons and holes")
+    require(pigeon_of.keys() <= set[int]().union(*holes), "a hole for each literal")
     implied = defaultdict(list)
     for one, other in (clause for clause in clauses if len(clause) == 2):
         implied[-one].append(other)
         implied[-other].append(one)
     for hole in holes:
-        for literal in hole:
-            missing, reached, queue = {-x for x in hole - {literal, -literal}}, {literal}, [literal]
+        for literal in (used := {x for x in hole if x in pigeon_of}):
+            missing = {-x for x in used - pigeon_of[literal] - {-literal}}
+            reached, queue = {literal}, [literal]
             for true in queue:
                 if missing:
                     queue += (new := set(implied[true]) - reached)
                     reached |= new
                     missing -= new
             require(not missing, "an at-most-one group")
+
+
+def joined(clauses: Collection[Clause]) -> set[Clause]:
+    """Undoes the cutting of long clauses: a variable that only links two is resolved away. The
+    result has the same solutions, on the variables that are left."""
+    result, holding = set(clauses), dict[int, Clause]()
+    counts = Counter(chain.from_iterable(clauses))
+    links = {x for x, count in counts.items() if count == 1 == counts.get(-x)}
+    for clause in filterfalse(links.isdisjoint, clauses):
+        for x in clause & links:
+            holding[x] = clause
+    for link in sorted(x for x in links if x > 0):
+        one, other = holding[link], holding[-link]
+        whole = (one | other) - {link, -link}
+        plain = one != other and whole not in result and not any(-x in whole for x in whole)
+        if plain and min(len(one), len(other)) > 2 and len(whole) <= LONGEST_JOINED:
+            result -= {one, other}
+            result.add(whole)
+            holding |= dict.fromkeys(whole & links, whole)
+    return result
 
 
 class Residual:

@@ -1,7 +1,7 @@
 """More pigeons than holes: at-least-one clauses that their at-most-one groups cannot serve."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from instaware.structure import confirm
 from instaware.structure.confirm import Clause
@@ -14,13 +14,7 @@ WORK = 15  # for each clause
 
 def find_overcrowding(clauses: Collection[Clause]) -> tuple[list[Clause], list[Clause]] | None:
     """Returns pigeons and fewer holes, confirmed, which refute the formula."""
-    search = _Search(clauses)
-    tried = set[Clause]()
-    for _ in range(SEEDS):
-        if not (seed := next((c for c in search.long if c not in tried), None)):
-            break
-        holes_of = search.grown_from(seed)
-        tried.update(holes_of, [seed])
+    for holes_of in _Search(clauses).attempts():
         if crowded := _unmatched(holes_of):
             holes = list({hole for pigeon in crowded for hole in holes_of[pigeon]})
             confirm.counting(clauses, crowded, holes)
@@ -50,6 +44,34 @@ class _Search:
                 self.holding[literal].append(clause)
         self.work = WORK * (len(clauses) + 4000)
         self._conflicts: dict[int, dict[int, None]] = {}
+
+    def attempts(self) -> Iterator[dict[Clause, list[Clause]]]:
+        yield self.by_components()
+        tried = set[Clause]()
+        for _ in range(SEEDS):
+            if seed := next((c for c in self.long if c not in tried), None):
+                yield (holes_of := self.grown_from(seed))
+                tried.update(holes_of, [seed])
+
+    def by_components(self) -> dict[Clause, list[Clause]]:
+        """Returns disjoint pigeons, each with its holes, where the conflicts between pigeons fall
+        apart into holes. Such a hole may have several literals of one pigeon."""
+        pigeon_of, hole_of = dict[int, Clause](), dict[int, Clause]()
+        for clause in self.long:
+            if pigeon_of.keys().isdisjoint(clause):
+                pigeon_of |= dict.fromkeys(clause, clause)
+        rivals = {
+            x: {-y for y in self.implied[x] if -y in pigeon_of} - pigeon
+            for x, pigeon in pigeon_of.items()
+        }
+        for literal in pigeon_of:
+            if literal not in hole_of:
+                other = min(rivals[literal], default=literal)
+                hole = frozenset({literal} | rivals[literal] | rivals[other])
+                if any(rivals[x] != hole - pigeon_of[x] for x in hole):
+                    return {}
+                hole_of |= dict.fromkeys(hole, hole)
+        return {pigeon: list({hole_of[x] for x in pigeon}) for pigeon in set(pigeon_of.values())}
 
     def conflicts(self, literal: int) -> dict[int, None]:
         """Returns the literals that binary clauses make false with it, the nearest first."""

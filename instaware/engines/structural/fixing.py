@@ -8,15 +8,31 @@ from instaware.engines.cdcl.search import CdclSearch
 from instaware.engines.interface import Analysis, Answer, Engine, Finding, Inapplicable, Slice
 from instaware.engines.problem import Problem
 from instaware.engines.structural.stepwise import Steps, Stepwise
-from instaware.records import Run, Setting
+from instaware.records import Features, Run, Setting
+from instaware.structure.confirm import Residual, joined
+
+CUT = 0.25  # variables for each clause, above which 3-CNF may be long clauses that were cut
+
+
+def _may_be_cut(features: Features) -> bool:
+    return features["length_max"] == 3 and features["variables"] > CUT * features["clauses"]
+
+
+def _price(features: Features) -> float:
+    return (1e-6 if _may_be_cut(features) else 0.1e-6) * features["literals"]
 
 
 def _find(problem: Problem) -> Finding | None:
     from instaware.structure.symmetry import looks_symmetric
 
+    formula = problem.reduction.formula
+    if _may_be_cut(problem.features("basic")):
+        clauses = joined(problem.clause_set)
+        if len(clauses) < formula.clauses:
+            formula = Formula.from_clauses(map(list, clauses), formula.variables)
     return (
-        Finding("clauses whose literals look symmetric")
-        if looks_symmetric(problem.reduction.formula)
+        Finding("clauses whose literals look symmetric", formula)
+        if looks_symmetric(formula)
         else None
     )
 
@@ -25,11 +41,10 @@ class Fixing(Stepwise):
     _kissat: CdclSearch | None = None
 
     def search(self) -> Steps:
-        from instaware.structure.confirm import Residual
         from instaware.structure.symmetry import fixings
 
-        ANALYSIS.of(self.problem)
-        formula, residual = self.problem.reduction.formula, Residual(self.problem.clause_set)
+        formula = self.problem.reduction.formula
+        residual = Residual(set(map(frozenset, ANALYSIS.of(self.problem).content)))
         yield from fixings(residual, formula.variables)
         if not residual.fixed:
             raise Inapplicable("no symmetry of the formula fixes a variable")
@@ -61,5 +76,5 @@ class Fixing(Stepwise):
             self._kissat.close()
 
 
-ANALYSIS = Analysis("symmetry", lambda features: 0.1e-6 * features["literals"], _find)
+ANALYSIS = Analysis("symmetry", _price, _find)
 FIXING = Engine(Fixing, refutes=True, like="cadical", analysis=ANALYSIS)

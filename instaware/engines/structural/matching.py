@@ -12,9 +12,10 @@ def _price(features: Features) -> float | None:
 
 
 def _find(problem: Problem) -> Finding | None:
+    from instaware.structure.confirm import joined
     from instaware.structure.counting import find_overcrowding
 
-    if not (found := find_overcrowding(problem.clause_set)):
+    if not (found := find_overcrowding(joined(problem.clause_set))):
         return None
     text = f"{len(found[0])} at-least-one clauses that share {len(found[1])} at-most-one groups"
     return Finding(text, found, SECONDS)
