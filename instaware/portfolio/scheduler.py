@@ -82,7 +82,8 @@ class Scheduler:
         index = np.where(whole, (chance / time)[-1], (chance / time).max(0))
         # On an unfamiliar formula the model expects too much of a fresh start, and of local search.
         if (refutes := self._refutes[rows] & ~whole).any():
-            index[~refutes] *= c.LOCAL_TRUST
+            local = spent - self._complete_seconds(state)
+            index[~refutes] *= np.interp(local, *c.LOCAL_TRUST)
             index[refutes & (done[rows] < done[rows][refutes].max())] *= c.SWITCH_TRUST
         best = int(index.argmax())
         setting = self.candidates.settings[rows[best]]
@@ -112,11 +113,10 @@ class Scheduler:
 
     def _allowed(self, state: State) -> NDArray[np.bool_]:
         """Returns the rows that may run next. The guarantees are kept here, whatever the model says."""
-        rows, layout = self.candidates.rows, self.forecast.layout
+        rows = self.candidates.rows
         allowed = self.candidates.of(state.engines)
         allowed[[rows[setting] for setting in state.barred if setting in rows]] = False
-        complete = sum(run.cost for run in state.runs if run.setting.engine in layout.complete)
-        if complete < c.COMPLETE_SHARE * sum(run.cost for run in state.runs):
+        if self._complete_seconds(state) < c.COMPLETE_SHARE * sum(run.cost for run in state.runs):
             allowed = allowed & self._refutes if (allowed & self._refutes).any() else allowed
         due = len(state.runs) % c.DEFAULT_EVERY == c.DEFAULT_EVERY - 1
         if len(self.resumes) == 1 and (due or not self.forecast.experienced):
@@ -124,6 +124,10 @@ class Scheduler:
             if not resumes and allowed[row := rows[self.defaults[name]]]:
                 return np.arange(len(allowed)) == row
         return allowed
+
+    def _complete_seconds(self, state: State) -> float:
+        complete = self.forecast.layout.complete
+        return sum(run.cost for run in state.runs if run.setting.engine in complete)
 
     def _weights(self, runs: list[Run]) -> Array:
         """The longer it takes, the fewer particles still explain that, so more are drawn."""
