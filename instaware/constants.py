@@ -42,6 +42,7 @@ GROWTH = 0.25                        # a slice, as a share of the time spent    
 SHORTEST_SLICE = 0.005, 60e-9        # seconds, and more for each literal               timed
 SET_UP = 0.001, 30e-9                # seconds to start a run, likewise                 timed
 COMPLETE_SHARE = 0.08                # of the time, for the engines that refute         guarantee
+DECISIVE_SHARE = 0.15                # of the time, for symmetry where it is found     guarantee
 DEFAULT_EVERY = 3                    # runs, where a run cannot be resumed              guarantee
 PATIENCE = 2.3                       # standard deviations before such a run is stopped guess
 TRIAL = 0.5, 3                       # its trial's share of the spread, and cap         guess

@@ -91,6 +91,7 @@ class Analysis:
     price: Callable[[Features], float | None]
     find: Callable[[Problem], Finding | None]
     timed: bool = False
+    decisive: bool = False  # what it finds usually matters, so its engine is sure of a share
 
     def of(self, problem: Problem) -> Finding:
         """Raises `Inapplicable` if it finds nothing."""

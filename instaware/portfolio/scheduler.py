@@ -35,6 +35,9 @@ class State:
     suspended: dict[Setting, float] = field(default_factory=dict)  # with the cost of each so far
     barred: list[Setting] = field(default_factory=list)  # busy, or seen to fail
 
+    def seconds_of(self, engines: Collection[str]) -> float:
+        return sum(run.cost for run in self.runs if run.setting.engine in engines)
+
 
 @dataclass
 class Scheduler:
@@ -48,6 +51,7 @@ class Scheduler:
     literals: int = 0
     jobs: int = 1
     random: Random | None = None
+    decisive: Collection[str] = ()  # engines, as their `Analysis` says
 
     def __post_init__(self) -> None:
         self._particles = Particles(self.forecast, c.PARTICLES[0])
@@ -82,9 +86,10 @@ class Scheduler:
         index = np.where(whole, (chance / time)[-1], (chance / time).max(0))
         # On an unfamiliar formula the model expects too much of a fresh start, and of local search.
         if (refutes := self._refutes[rows] & ~whole).any():
-            local = spent - self._complete_seconds(state)
+            local = spent - state.seconds_of(self.forecast.layout.complete)
             index[~refutes] *= np.interp(local, *c.LOCAL_TRUST)
-            index[refutes & (done[rows] < done[rows][refutes].max())] *= c.SWITCH_TRUST
+            behind = refutes & (done[rows] < done[rows][refutes].max())
+            index[behind & ~self.candidates.of(self.decisive)[rows]] *= c.SWITCH_TRUST
         best = int(index.argmax())
         setting = self.candidates.settings[rows[best]]
         if not whole[best]:
@@ -116,18 +121,17 @@ class Scheduler:
         rows = self.candidates.rows
         allowed = self.candidates.of(state.engines)
         allowed[[rows[setting] for setting in state.barred if setting in rows]] = False
-        if self._complete_seconds(state) < c.COMPLETE_SHARE * sum(run.cost for run in state.runs):
-            allowed = allowed & self._refutes if (allowed & self._refutes).any() else allowed
+        complete, spent = self.forecast.layout.complete, sum(run.cost for run in state.runs)
+        for engines, share in ((complete, c.COMPLETE_SHARE), (self.decisive, c.DECISIVE_SHARE)):
+            owed = allowed & self.candidates.of(engines)
+            if state.seconds_of(engines) < share * spent and owed.any():
+                allowed = owed
         due = len(state.runs) % c.DEFAULT_EVERY == c.DEFAULT_EVERY - 1
         if len(self.resumes) == 1 and (due or not self.forecast.experienced):
             ((name, resumes),) = self.resumes.items()
             if not resumes and allowed[row := rows[self.defaults[name]]]:
                 return np.arange(len(allowed)) == row
         return allowed
-
-    def _complete_seconds(self, state: State) -> float:
-        complete = self.forecast.layout.complete
-        return sum(run.cost for run in state.runs if run.setting.engine in complete)
 
     def _weights(self, runs: list[Run]) -> Array:
         """The longer it takes, the fewer particles still explain that, so more are drawn."""

@@ -72,6 +72,7 @@ def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) 
         session.problem.size,
         session.options.jobs,
         Random(f"{session.options.seed} {posterior.runs}") if trials else None,
+        [n for n in session.allowed if (a := session.engines[n].analysis) and a.decisive],
     )
 
 

@@ -15,6 +15,7 @@ from instaware.structure.confirm import Clause, Residual
 
 DEEPEST = 200  # literals that are singled out in the search for one symmetry
 MISSES = 3  # clauses in a row that only looked symmetric, after which it stops
+LEAST_SHARE = 0.04  # of the variables
 Symmetry = dict[int, int]
 
 
@@ -23,8 +24,12 @@ def first_colours(formula: Formula) -> array:
 
 
 def looks_symmetric(formula: Formula) -> bool:
-    """Returns whether some clause has literals that colour refinement cannot tell apart."""
-    return bool(plain_clauses(formula, first_colours(formula)))
+    """Returns whether many variables are in clauses whose literals colour refinement cannot tell
+    apart. Most formulas have a few such clauses, and gain nothing from them."""
+    starts, plain = formula.starts, set[int]()
+    for at in plain_clauses(formula, first_colours(formula)):
+        plain.update(formula.literals[starts[at] : starts[at + 1]])
+    return len(set(map(abs, plain))) >= LEAST_SHARE * formula.variables
 
 
 def fixings(residual: Residual, variables: int) -> Iterator[None]:

@@ -76,5 +76,5 @@ class Fixing(Stepwise):
             self._kissat.close()
 
 
-ANALYSIS = Analysis("symmetry", _price, _find)
+ANALYSIS = Analysis("symmetry", _price, _find, decisive=True)
 FIXING = Engine(Fixing, refutes=True, like="cadical", analysis=ANALYSIS)
