@@ -11,10 +11,7 @@ from random import Random
 
 import numpy as np
 import pandas as pd
-import prior
 from common import Parser, Results, corpus_index, prior_without
-from domains import FOLDS, domain, fold
-from prior import LAYOUT
 from sklearn.ensemble import RandomForestRegressor
 
 import instaware
@@ -31,6 +28,10 @@ from instaware.report.fresh import GRID
 from instaware.report.stored import cross_validate
 from instaware.report.summary import score
 from instaware.report.trial import Trial
+
+import prior
+from domains import FOLDS, domain, fold
+from prior import LAYOUT
 
 SEEDS, CAP, PER_FAMILY = 8, 1.0, 5
 

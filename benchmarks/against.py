@@ -32,15 +32,16 @@ from common import (
     ratio,
     time_process,
 )
-from domains import fold
-from gates import large_unrolling
 from peers import ARGUMENTS, COMPLETE, run_peer, run_satsuma_and_kissat
-from prior import LAYOUT
 
 from instaware.cnf.dimacs import read_dimacs
 from instaware.engines.scenario import Scenario
 from instaware.files.drafts import drafted
 from instaware.learning.posterior import Posterior
+
+from domains import fold
+from gates import large_unrolling
+from prior import LAYOUT
 
 OURS = ("instaware", "single", "two-jobs", "released", "half-and-half")
 LABELS = {"single": "our best single setting", "two-jobs": "instaware --jobs 2"}

@@ -16,6 +16,7 @@ import time
 import numpy as np
 import psutil
 from common import INSTAWARE, Parser, package_without, using
+
 from domains import fold
 
 LOCAL = ("saps", "probsat")

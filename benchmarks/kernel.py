@@ -7,7 +7,6 @@ import time
 from functools import partial
 
 from common import Parser, geometric_mean, listed
-from generators import generate, ksat, write
 
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
@@ -17,6 +16,8 @@ from instaware.engines.local.probsat_space import published
 from instaware.engines.local.saps import Saps
 from instaware.engines.local.saps_space import SAPS_DEFAULTS as DEFAULTS
 from instaware.engines.table import ENGINES
+
+from generators import generate, ksat, write
 
 # Long clauses, many occurrences of a variable, many unsatisfied clauses, and structure.
 SHAPES = [

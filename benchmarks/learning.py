@@ -12,8 +12,6 @@ from itertools import count
 
 import numpy as np
 from common import Parser, Results, geometric_mean, prior_without, ratio
-from generators import flat, ksat, quasigroup, write
-from prior import LAYOUT
 from scipy import stats
 
 import instaware
@@ -21,6 +19,9 @@ from instaware.learning import predictor
 from instaware.portfolio.candidates import sampled_settings
 from instaware.portfolio.experiments import Experiment, next_experiment
 from instaware.store.database import Store
+
+from generators import flat, ksat, quasigroup, write
+from prior import LAYOUT
 
 CAP, LENGTH = 2.0, 100
 DOMAINS = {

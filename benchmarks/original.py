@@ -7,11 +7,8 @@ from itertools import count, islice, product
 from random import Random
 
 import numpy as np
-import prior
 from accuracy import cell
 from common import Parser, Results, corpus_index, ratio
-from generators import ksat
-from prior import LAYOUT
 
 import instaware
 from instaware.cnf.formula import Formula
@@ -26,6 +23,10 @@ from instaware.learning.posterior import Posterior
 from instaware.model.gaussian import log_expected
 from instaware.records import Episode, Run, Setting
 from instaware.space import Space
+
+import prior
+from generators import ksat
+from prior import LAYOUT
 
 CHOICES = [
     Setting("saps", SAPS_DEFAULTS | {"alpha": alpha, "rho": rho})

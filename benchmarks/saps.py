@@ -7,7 +7,6 @@ import subprocess
 import time
 
 import numpy as np
-import prior
 from common import (
     INSTAWARE,
     NO_STORE,
@@ -19,14 +18,16 @@ from common import (
     ratio,
     solve_json,
 )
-from domains import fold
 from peers import run_peer
-from prior import LAYOUT
 
 from instaware.constants import EXPONENTIAL_BIAS
 from instaware.learning.posterior import Posterior
 from instaware.learning.predictor import PRIOR
 from instaware.portfolio.candidates import sampled_settings
+
+import prior
+from domains import fold
+from prior import LAYOUT
 
 CAP = 10.0
 VARIANTS = ["ubcsat", "stream", "defaults", "single", "chosen", "unseen"]

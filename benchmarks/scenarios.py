@@ -7,7 +7,6 @@ from itertools import count, islice
 import numpy as np
 from common import Results
 from ConfigSpace import Categorical, ConfigurationSpace, Float
-from generators import flat, quasigroup, small_world, write
 
 import instaware
 from instaware.cnf.dimacs import read_dimacs
@@ -16,6 +15,8 @@ from instaware.cnf.propagate import propagate
 from instaware.engines.local.saps import Saps
 from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.engines.local.search import WORK_PER_SECOND
+
+from generators import flat, quasigroup, small_world, write
 
 CUTOFF, PENALTY, INSTANCES = 1.0, 10, 30
 RANGES = {"alpha": (1.01, 2.0), "rho": (0.0, 1.0), "psmooth": (0.0, 0.2), "wp": (0.0, 0.06)}

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from common import INSTAWARE, Parser, Results, ratio
-from generators import flat, hidden_model, write, xor_system
 from programs import generate as programs
 
 import instaware
@@ -20,6 +19,8 @@ from instaware.portfolio.options import Options
 from instaware.portfolio.scheduler import State
 from instaware.portfolio.solving import scheduler_for
 from instaware.portfolio.workspace import Workspace
+
+from generators import flat, hidden_model, write, xor_system
 
 SOLVERS = Path(__file__).parents[1] / "solvers"
 CAP = 10.0

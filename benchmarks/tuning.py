@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import tuners
 from common import Parser, Results, corpus_index, geometric_mean
-from generators import write
 from scenarios import GENERATORS, saps, scenario
 
 import instaware
 from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.portfolio.options import Options
+
+from generators import write
 
 BUDGET = 120
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)

@@ -10,13 +10,14 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from gates import factoring, miter, unrolled, xor_system
 from pieces import at_most_one, between, exactly_one, signed
 from planning import blocks_world
 from scipy.optimize import linear_sum_assignment
 
 from instaware.cnf.formula import Formula
 from instaware.files.drafts import drafted
+
+from gates import factoring, miter, unrolled, xor_system
 
 THRESHOLD = {3: 4.267, 4: 9.931, 5: 21.117, 6: 43.37, 7: 87.79}
 

@@ -16,9 +16,7 @@ from functools import lru_cache
 from pathlib import Path
 from random import Random
 
-import generators
 import numpy as np
-from domains import GENERATED, domain
 
 from instaware.cnf.dimacs import read_dimacs
 from instaware.deadline import Deadline
@@ -33,6 +31,9 @@ from instaware.portfolio.options import Options
 from instaware.portfolio.workspace import Workspace
 from instaware.records import FOUND, Episode, Run, Setting
 from instaware.space.climb import climb
+
+import generators
+from domains import GENERATED, domain
 
 RUNS = Path(__file__).with_name("prior-runs.csv.xz")
 FEATURES = Path(__file__).with_name("prior-features.csv.xz")

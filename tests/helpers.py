@@ -10,11 +10,12 @@ import time
 from pathlib import Path
 from random import Random
 
-import generators
 import psutil
 from hypothesis import strategies as st
 
 from instaware.cnf.formula import Formula
+
+import generators
 
 BIN = Path(sys.executable).parent
 INSTAWARE = str(BIN / "instaware")

@@ -4,7 +4,6 @@ import subprocess
 import sys
 from random import Random
 
-import generators
 import pytest
 from helpers import brute_force, easy, formulas, holds, records, unsatisfiable
 from hypothesis import given, settings
@@ -14,6 +13,8 @@ from test_proofs import refutes
 
 import instaware
 from instaware.engines.table import ENGINES
+
+import generators
 
 CDCL = ["cadical", "kissat"]
 CHANGES = [

@@ -4,12 +4,13 @@ import csv
 import io
 from random import Random
 
-import generators
 import pytest
 from helpers import TESTS, easy, records, run, save
 
 import instaware
 from instaware import Target
+
+import generators
 
 SPACE = "x [0, 1] [0.5]\nmode {a, b} [a]"
 

@@ -2,7 +2,6 @@ from array import array
 from collections import Counter
 from random import Random
 
-import generators
 import numpy as np
 import pytest
 from helpers import brute_force, formulas, holds
@@ -16,6 +15,8 @@ from instaware.cnf.propagate import propagate
 from instaware.engines.local.probsat import ProbSat
 from instaware.engines.local.saps import Saps
 from instaware.engines.local.saps_space import coldness
+
+import generators
 
 FOREVER = 2**62
 DEFAULTS = (1.3, 0.8, 0.05, 0.01)

@@ -3,12 +3,13 @@ import signal
 from itertools import count, islice
 from random import Random
 
-import generators
 import pytest
 from helpers import easy, endless, records, run, save, start, unsatisfiable
 
 import instaware
 from instaware.store.database import Store
+
+import generators
 
 SAPS = {"engine": "saps", "prior": False}
 

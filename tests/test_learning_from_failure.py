@@ -6,7 +6,6 @@ import sys
 import time
 from random import Random
 
-import generators
 import psutil
 import pytest
 from helpers import TESTS, easy, eventually, records, run, save, start, unsatisfiable
@@ -16,6 +15,8 @@ import instaware
 from instaware.portfolio.options import Options
 from instaware.records import Episode, Run, Setting
 from instaware.store.database import Store
+
+import generators
 
 
 def test_time_outs_lower_the_promise_though_satisfiability_is_unknown():

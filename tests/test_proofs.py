@@ -2,12 +2,13 @@ import gzip
 from pathlib import Path
 from random import Random
 
-import generators
 import pytest
 from helpers import brute_force, easy, formulas, run, save, unsatisfiable
 from hypothesis import assume, given, settings
 
 import instaware
+
+import generators
 
 
 def conflicts(clauses, assumed):

@@ -3,7 +3,6 @@ import subprocess
 import sys
 from random import Random
 
-import generators
 import numpy as np
 import pytest
 from helpers import (
@@ -26,6 +25,8 @@ from pysat.solvers import Solver
 
 import instaware
 from instaware.cli.output import value_lines
+
+import generators
 
 
 def hardish():

@@ -6,7 +6,6 @@ import signal
 from itertools import count
 from random import Random
 
-import generators
 import numpy as np
 import pytest
 from helpers import (
@@ -35,6 +34,8 @@ from instaware.tuning.acquisition import Prices, expected_improvement
 from instaware.tuning.race import Race
 from instaware.tuning.search import Method
 from instaware.tuning.surrogates import Data, ignorance, regress
+
+import generators
 
 SPACE = Target(
     print, "x [0, 1] [0.1]\nmode {a, b, c} [a]\ny [0, 1] [0.5]\ny | mode in {b}", name="t"
