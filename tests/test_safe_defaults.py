@@ -187,7 +187,10 @@ def test_each_form_of_instance_list(tmp_path, monkeypatch, lines, seeds, info):
     calls = [json.loads(x.replace("'", '"')) for x in (tmp_path / "log").read_text().splitlines()]
     assert {call[0] for call in calls} == {str(a), str(b)}
     assert {call[1] for call in calls if call[0] == str(a)} == {info}
-    assert (seeds or set()) <= {int(call[4]) for call in calls if call[0] == str(a)}
+    used = {int(call[4]) for call in calls if call[0] == str(a)}
+    assert (
+        not seeds or seeds <= used or used <= seeds
+    )  # no other seed until the listed ones are used
 
 
 @pytest.mark.parametrize(
