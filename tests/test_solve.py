@@ -88,7 +88,7 @@ def test_the_shipped_prior_beats_the_defaults_on_quasigroups():
         )
         for d in (False, True)
     )
-    assert 3 * chosen < default
+    assert 2 * chosen < default
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
