@@ -18,6 +18,7 @@ OPTION_STEP = 0.15                   # a changed CDCL option's coordinate       
 OPTION_HARM = 0.025                  # log10 cost that it adds, before any data         validated
 SHRINK = 0.6                         # of fitted feature variances, as families agree   validated
 SHARED, OWN = 1.8, 0.25              # of the fitted covariance, for the two parts      validated
+RELEVANCE = 3, 0.5, 0.05             # its rounds, power and floor; see relevance.py   validated
 NEIGHBOURS = 40                      # instances that the shared part is taken from     validated
 REACH = 0.6                          # feature distance at a similarity of 1/e          validated
 CROWDING = 0.5                       # power of the similar instances, that one counts  guess

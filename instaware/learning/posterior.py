@@ -17,6 +17,7 @@ from instaware.model.basis import Basis
 from instaware.model.failures import Failures
 from instaware.model.fit import Example, blank_model, fit_model
 from instaware.model.gaussian import Observations
+from instaware.model.relevance import FEWEST, relevance
 from instaware.model.runtime import RuntimeModel
 from instaware.records import COST_VERSION, FOUND, Episode, Features, Run, Setting, merged
 
@@ -49,18 +50,22 @@ class Posterior:
         episodes: Iterable[Episode],
         layout: Layout,
         axes: int = COMPONENTS[0],
-        rounds: int = 12,
+        rounds: int = 10,
     ) -> "Posterior":
         instances = merged(episodes)
         rows = [{k: x for k, x in e.features.items() if not k.startswith(FOUND)} for e in instances]
         blank = cls.blank(layout, Basis.fit(rows or [{}], layout.degrees, axes))
         for episode in instances:
             blank._learn_failures(episode)
-        fitted = blank
-        # What a time-out of local search means depends on the model, so a rough one comes first.
-        if any(map(blank._is_open, instances)):
-            fitted = blank._fit([blank._example(e) for e in instances if not blank._is_open(e)], 2)
-        fitted = blank._fit([fitted._example(episode) for episode in instances], rounds)
+        # A rough model comes first. What a time-out of local search means depends on it, and it
+        # shows which features matter.
+        rough, many = blank, len(instances) >= FEWEST and len(blank.model.basis.names) > 1
+        if many or any(map(blank._is_open, instances)):
+            rough = blank._fit([blank._example(e) for e in instances if not blank._is_open(e)], 2)
+        if many:
+            basis = Basis.fit(rows, layout.degrees, axes, relevance(rough.model))
+            blank = replace(cls.blank(layout, basis), failures=blank.failures)
+        fitted = blank._fit([rough._example(episode) for episode in instances], rounds)
         fitted.runs = fitted.fitted_runs = sum(len(episode.runs) for episode in instances)
         return fitted
 

@@ -11,35 +11,52 @@ from instaware.model.gaussian import Array
 
 BOUND = 3.5  # standard deviations; products of unbounded inputs explode away from the data
 PAIRED = 5  # leading components whose products with each other are used too
+QUANTILES = 48
 
 _pairs_of = cache(np.triu_indices)
 
 
+def _coordinates(standard: Array, quantiles: Array) -> Array:
+    rank = np.sign((standard[..., None] - quantiles).round(9)).mean(-1)
+    return (standard.clip(-BOUND, BOUND) + 3**0.5 * rank) / 2
+
+
 @dataclass
 class Basis:
-    """Features are taken through asinh (a logarithm for sizes), standardised, bounded, and turned
-    to their principal axes."""
+    """A feature's coordinate is the mean of two: its standardised asinh (a logarithm, for sizes),
+    and its rank. That is scaled by its relevance, and the result is turned to its principal axes."""
 
     names: NDArray[np.str_]
     centre: Array
     scale: Array
-    correlation: Array
+    quantiles: Array  # (features, QUANTILES), of the standardised values
+    relevance: Array
+    correlation: Array  # of positions
     axes: Array  # (features, components)
     degrees: NDArray[np.int64]  # of each term of the response
 
     @classmethod
     def fit(
-        cls, rows: list[dict[str, float]], degrees: NDArray[np.int64], most: int = COMPONENTS[0]
+        cls,
+        rows: list[dict[str, float]],
+        degrees: NDArray[np.int64],
+        most: int = COMPONENTS[0],
+        relevance: Array | None = None,
     ) -> "Basis":
         """With at `most` so many axes."""
         names = sorted({name for row in rows for name in row})
         table = np.arcsinh([[row.get(name, np.nan) for name in names] for row in rows])
         centre, scale = np.nanmean(table, 0), np.nanstd(table, 0)
         scale[scale < 1e-9] = 1
-        standard = np.nan_to_num((table - centre) / scale).clip(-BOUND, BOUND)
-        correlation = standard.T @ standard / len(rows) + 0.01 * np.eye(len(names))
+        standard, levels = (table - centre) / scale, (np.arange(QUANTILES) + 0.5) / QUANTILES
+        quantiles = np.array([np.nanquantile(column, levels) for column in standard.T])
+        quantiles = quantiles.reshape(len(names), QUANTILES)
+        relevance = np.ones(len(names)) if relevance is None else relevance
+        positions = np.nan_to_num(_coordinates(standard, quantiles)) * relevance
+        correlation = positions.T @ positions / len(rows) + 0.01 * np.diag(relevance**2)
         axes = np.linalg.eigh(correlation)[1][:, ::-1][:, :most]
-        return cls(np.array(names, dtype=str), centre, scale, correlation, axes, degrees)
+        named = np.array(names, dtype=str)
+        return cls(named, centre, scale, quantiles, relevance, correlation, axes, degrees)
 
     def standardise(self, features: dict[str, float]) -> tuple[Array, Array]:
         """The instance's position, and the covariance that missing features leave it with.
@@ -47,13 +64,13 @@ class Basis:
         A missing feature takes its expected value given the others.
         """
         values = np.arcsinh([features.get(name, np.nan) for name in self.names.tolist()])
-        position = (values - self.centre) / self.scale
+        position = _coordinates((values - self.centre) / self.scale, self.quantiles) * self.relevance
         known = np.isfinite(position)
         covariance = np.zeros_like(self.correlation)
         if not known.all():
             cross = self.correlation[np.ix_(known, ~known)]
             slopes = np.linalg.solve(self.correlation[np.ix_(known, known)], cross)
-            position[~known] = position[known].clip(-BOUND, BOUND) @ slopes
+            position[~known] = position[known] @ slopes
             covariance[np.ix_(~known, ~known)] = (
                 self.correlation[np.ix_(~known, ~known)] - cross.T @ slopes
             )
@@ -77,7 +94,7 @@ class Basis:
         return np.digitize(self.pairs[0], [1, 1 + self.axes.shape[1]])
 
     def functions(self, positions: Array) -> Array:
-        components = positions.clip(-BOUND, BOUND) @ self.axes
+        components = positions @ self.axes
         leading = np.tanh(components[..., :PAIRED] / 4) * 2
         first, second = _pairs_of(leading.shape[-1])
         constant = np.ones((*positions.shape[:-1], 1))

@@ -1,6 +1,9 @@
 """Fitting a model to many instances at once, noise and prior strengths included."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +14,8 @@ from instaware.model.gaussian import Array, Belief, Evidence, Observations, fit_
 from instaware.model.memory import Memory, similarities, weight_among
 from instaware.model.regression import Regression
 from instaware.model.runtime import RuntimeModel, Spreads
+
+SWEEPS = 5, 1  # of expectation propagation: in the first round, and in each that goes on from it
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def blank_model(
 
 
 def fit_model(
-    blank: RuntimeModel, examples: list[Example], learnt_noise: NDArray[np.bool_], rounds: int = 12
+    blank: RuntimeModel, examples: list[Example], learnt_noise: NDArray[np.bool_], rounds: int = 10
 ) -> RuntimeModel:
     """Expectation-maximisation of the evidence, starting from `blank`'s guesses."""
     basis, noise = blank.basis, blank.spreads.noise
@@ -56,34 +61,33 @@ def fit_model(
     groups = np.concatenate([example.groups for example in examples])
     counts = np.bincount(groups, minlength=noise.size).reshape(noise.shape)
     regression, inputs = blank.regression, functions[:, function]
-    weights = weight_among(np.array([similarities(positions, here).sum() for here in positions]))
+    weights = weight_among(similarities(positions, positions).sum(0))
+    batches = _Batches(examples, blank.memory.blocks)
     for _ in range(rounds):
         lines = functions @ basis.table(regression.mean)
-        evidence, squares = _expectations(examples, lines, spread, noise)
-        regression = Regression.batch(
-            origin, variance, inputs, term, evidence.through(spread).times(weights)
-        )
+        _, news, squares = batches.expect(lines, spread, noise, spread)
+        regression = Regression.batch(origin, variance, inputs, term, news.times(weights))
 
         # A regime with few runs takes its engine's noise, and an engine with few an exponential's.
         pooled = (squares.sum(1) + 5 * c.EXPONENTIAL_SD**2) / (counts.sum(1) + 5)
         noise = np.where(
             learnt_noise[:, None], (squares + 5 * pooled[:, None]) / (counts + 5), noise
         )
-        spread = _better_spread(spread, first_spread, evidence.about_offset(lines).through(spread))
+        spread = _better_spread(spread, first_spread, news.about_offset(lines))
         # MacKay's update, which gets there in far fewer rounds than plain EM.
         determined = np.bincount(family, 1 - np.diag(regression.covariance) / variance)
         size = np.bincount(family, (regression.mean - origin) ** 2)
         strength = ((size + 1e-5) / (determined + 0.1))[family]
         variance = np.where(basis.kinds > 0, strength, variance)
 
-    evidence = _expectations(examples, functions @ basis.table(regression.mean), spread, noise)[0]
     spreads = Spreads(c.SHARED * spread, c.OWN * spread, noise)
+    lines = functions @ basis.table(regression.mean)
+    evidence, news, _ = batches.expect(lines, spread, noise, spreads.shared + spreads.own)
     variance = np.where(basis.kinds > 0, c.SHRINK * variance, variance)
-    news = evidence.through(spreads.shared + spreads.own).times(weights)
     memory = blank.memory.holding(
         [example.key for example in examples], positions, evidence, weights
     )
-    regression = Regression.batch(origin, variance, inputs, term, news)
+    regression = Regression.batch(origin, variance, inputs, term, news.times(weights))
     return RuntimeModel(basis, regression, spreads, memory)
 
 
@@ -105,23 +109,68 @@ def _better_spread(spread: Array, guess: Array, said: Evidence) -> Array:
     return inverse_root @ power(root @ scatter @ root, 0.5) @ inverse_root
 
 
-def _expectations(
-    examples: list[Example], lines: Array, spread: Array, noise: Array
-) -> tuple[Evidence, Array]:
-    """Returns each instance's evidence, and the expected squared noise by group."""
-    evidence, squares = [], np.zeros(noise.size)
-    for example, line in zip(examples, lines, strict=True):
-        prior, seen = Belief(line, spread), replace(example.seen, noise=noise.flat[example.groups])
-        sites = fit_sites(prior, seen)
-        evidence.append(sites.evidence())
-        mean, variance = sites.cavities(prior.given(evidence[-1]))
+class _Batch:
+    """Examples that inform the same terms, padded to one number of runs, and their latest sites."""
+
+    def __init__(self, examples: list[Example], rows: list[int], used: NDArray[np.int64]) -> None:
+        own = [examples[row] for row in rows]
+        size = max(len(example.groups) for example in own)
+
+        def stacked(parts: Iterable[Any], fill: object) -> Any:
+            first, *_ = parts = list(parts)
+            whole = np.full((len(own), size, *first.shape[1:]), fill, first.dtype)
+            for row, part in zip(whole, parts, strict=True):
+                row[: len(part)] = part
+            return whole
+
+        self.rows, self.used, self.sites = np.array(rows), used, None
+        self.groups = stacked((e.groups for e in own), 0)
+        self.real = stacked((np.ones(len(e.groups)) for e in own), 0)
+        self.seen = Observations(
+            stacked((e.seen.terms[:, used] for e in own), 0),
+            stacked((e.seen.value for e in own), 0),
+            stacked((e.seen.exact for e in own), True),
+            self.real,
+            stacked((e.seen.weight * np.ones(len(e.groups)) for e in own), 0),
+        )
+
+    def expect(self, lines: Array, spread: Array, noise: Array) -> tuple[Evidence, Array]:
+        """Returns each instance's evidence on the used terms, and the expected squared noise."""
+        prior = Belief(lines[self.rows][:, self.used], spread[np.ix_(self.used, self.used)])
+        seen = replace(self.seen, noise=noise.flat[self.groups])
+        sites = fit_sites(prior, seen, SWEEPS[bool(self.sites)], self.sites)
+        self.sites, evidence = sites, sites.evidence()  # type: ignore[assignment]
+        mean, variance = sites.cavities(prior.given(evidence))
         total = variance + seen.noise
         z = (seen.value - mean) / np.sqrt(total)
         surprise = np.where(seen.exact, z**2, 1 + z * tail_moments(z)[0])
-        expected = seen.noise + seen.noise**2 / total * (surprise - 1)
-        expected = seen.noise + seen.weight * (expected - seen.noise)
-        squares += np.bincount(example.groups, expected, noise.size)
-    stacked = Evidence(
-        np.array([e.precision for e in evidence]), np.array([e.shift for e in evidence])
-    )
-    return stacked, squares.reshape(noise.shape)
+        expected = seen.noise + seen.weight * seen.noise**2 / total * (surprise - 1)
+        return evidence, np.bincount(self.groups.flat, (self.real * expected).flat, noise.size)
+
+
+class _Batches:
+    def __init__(self, examples: list[Example], blocks: NDArray[np.int64]) -> None:
+        kinds = defaultdict[tuple, list[int]](list)
+        for row, example in enumerate(examples):
+            informed = tuple(np.unique(blocks[example.seen.terms.any(0)]))
+            kinds[informed, len(example.groups).bit_length()].append(row)
+        self.all = [
+            _Batch(examples, rows, np.flatnonzero(np.isin(blocks, informed)))
+            for (informed, _), rows in kinds.items()
+        ]
+
+    def expect(
+        self, lines: Array, spread: Array, noise: Array, through: Array
+    ) -> tuple[Evidence, Evidence, Array]:
+        """Returns each instance's evidence, the same with a departure of covariance `through`
+        integrated out, and the expected squared noise by group."""
+        count, size = lines.shape
+        both = [Evidence(np.zeros((count, size, size)), np.zeros((count, size))) for _ in range(2)]
+        squares = np.zeros(noise.size)
+        for batch in self.all:
+            own, more = batch.expect(lines, spread, noise)
+            squares, rows, used = squares + more, batch.rows, batch.used
+            for whole, part in zip(both, (own, own.through(through[np.ix_(used, used)])), strict=True):
+                whole.precision[np.ix_(rows, used, used)] = part.precision
+                whole.shift[np.ix_(rows, used)] = part.shift
+        return both[0], both[1], squares.reshape(noise.shape)

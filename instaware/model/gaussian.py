@@ -71,7 +71,8 @@ class Belief:
 
     def along(self, terms: Array) -> tuple[Array, Array]:
         """Mean and variance of `terms @ response`, row by row."""
-        return terms @ self.mean, np.maximum(((terms @ self.covariance) * terms).sum(-1), 1e-12)
+        variance = ((terms @ self.covariance) * terms).sum(-1)
+        return (terms @ self.mean[..., None])[..., 0], np.maximum(variance, 1e-12)
 
     def root(self) -> Array:
         """Returns R with R'R the covariance, so that `deviates @ R` has that covariance."""
@@ -85,7 +86,7 @@ class Belief:
     def given(self, evidence: Evidence) -> "Belief":
         gain = evidence.about_offset(self.mean).through(self.covariance)
         return Belief(
-            self.mean + self.covariance @ gain.shift,
+            self.mean + gain.shift @ self.covariance,
             self.covariance - self.covariance @ gain.precision @ self.covariance,
         )
 
@@ -99,7 +100,8 @@ class Sites:
     shift: Array
 
     def evidence(self) -> Evidence:
-        return Evidence(self.terms.T * self.precision @ self.terms, self.shift @ self.terms)
+        precision = self.terms.mT * self.precision[..., None, :] @ self.terms
+        return Evidence(precision, (self.shift[..., None, :] @ self.terms)[..., 0, :])
 
     def cavities(self, posterior: Belief) -> tuple[Array, Array]:
         """Each row's mean and variance given all observations but its own."""
@@ -115,13 +117,18 @@ def tail_moments(z: Array) -> tuple[Array, Array]:
     return mean + z - near, np.minimum(mean * (mean - near), 1)
 
 
-def fit_sites(prior: Belief, seen: Observations, sweeps: int = 30) -> Sites:
-    """Expectation propagation: exact for finished runs, moment-matched for lower bounds."""
-    used = np.flatnonzero(seen.terms.any(0))
-    prior = Belief(prior.mean[used], prior.covariance[np.ix_(used, used)])
+def fit_sites(
+    prior: Belief, seen: Observations, sweeps: int = 30, start: Sites | None = None
+) -> Sites:
+    """Expectation propagation: exact for finished runs, moment-matched for lower bounds, from
+    those of `start` if given. `seen` and the prior's mean may be a batch."""
+    used = np.flatnonzero(seen.terms.reshape(-1, seen.terms.shape[-1]).any(0))
+    prior = Belief(prior.mean[..., used], prior.covariance[np.ix_(used, used)])
     precision = seen.weight * seen.exact / seen.noise
-    sites = Sites(seen.terms[:, used], precision, precision * seen.value)
+    sites = Sites(seen.terms[..., used], precision, precision * seen.value)
     bound = ~seen.exact
+    if start:
+        sites.precision[bound], sites.shift[bound] = start.precision[bound], start.shift[bound]
     weight = np.broadcast_to(seen.weight, bound.shape)[bound]
     for sweep in range(sweeps if bound.any() else 0):
         mean, variance = (part[bound] for part in sites.cavities(prior.given(sites.evidence())))
@@ -131,7 +138,7 @@ def fit_sites(prior: Belief, seen: Observations, sweeps: int = 30) -> Sites:
         precision = narrowing * scale
         shift = mean * precision + excess * np.sqrt(total) * scale
         change = np.abs(precision - sites.precision[bound]) + np.abs(shift - sites.shift[bound])
-        step = 0.7 if sweep else 1.0  # all sites move at once, which overshoots unless damped
+        step = 0.7 if sweep or start else 1.0  # all move at once, which overshoots unless damped
         sites.precision[bound] += step * (precision - sites.precision[bound])
         sites.shift[bound] += step * (shift - sites.shift[bound])
         if change.max() < 0.03:

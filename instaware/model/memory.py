@@ -13,8 +13,11 @@ CAPACITY = 1000  # beside the shipped instances, which stay
 ROWS = ("keys", "positions", "precisions", "shifts", "met", "weights")
 
 
-def similarities(positions: Array, position: Array) -> Array:
-    return np.exp(-np.square(positions - position).sum(1) / max(len(position), 1) / REACH**2)
+def similarities(positions: Array, others: Array) -> Array:
+    """Returns a column for each of `others`, which may be a single position."""
+    squares = np.add.outer(np.square(positions).sum(-1), np.square(others).sum(-1))
+    distances = (squares - 2 * positions @ others.T).clip(min=0)
+    return np.exp(-distances / max(positions.shape[1], 1) / REACH**2)
 
 
 def weight_among(similar: Any) -> Any:

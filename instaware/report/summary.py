@@ -74,6 +74,7 @@ def _important_features(trial: Trial) -> dict[str, float]:
     model = posterior.model
     settings = {run.setting for episode in trial.episodes[-200:] for run in trial.scored(episode)}
     effects = model.basis.slopes(model.regression.mean) @ posterior.layout.terms(settings).T
+    effects *= model.basis.relevance[:, None]
     sizes = np.sqrt(np.square(effects).sum(1) / max(len(settings), 1))
     return {str(model.basis.names[at]): sizes[at] for at in np.argsort(-sizes)[:12]}
 
