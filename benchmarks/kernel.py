@@ -80,7 +80,15 @@ def corpus(args):
 
 
 def shapes(args):
-    saps(args, generate(args.out / "generated", SHAPES, 1, seed=9))
+    saps(args, generate(args.out / "generated", SHAPES, 1, seed=9) + long_clauses(args))
+
+
+def long_clauses(args):
+    """Few variables in many long clauses, and long clauses with short occurrence lists."""
+    return [
+        write(args.out / "generated" / "long" / f"{k}-{n}.cnf", partial(ksat, k=k, n=n, ratio=r), 1)
+        for k, n, r in ((10, 56, 430), (10, 40, 720), (8, 60, 180), (6, 200, 44))
+    ]
 
 
 def probsat(args):

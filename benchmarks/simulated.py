@@ -92,7 +92,7 @@ def regret(landscape, seed, settings, budget=BUDGET, first_stage=()):
     race = Race(run, space, Setting("target", space.default), {}, INSTANCES, CUTOFF, 10, clock)
     stages = [first_stage, ()] if first_stage else [()]
     with contextlib.suppress(Expired):
-        race.open(random, race.incumbent)
+        race.open(random)
         Method(**settings).proposer(race, seed, stages)(random)
     return {"regret": (before + BEST * 10 ** excess(race.incumbent.params)) / (before + BEST)}
 

@@ -1,12 +1,14 @@
-"""Formulas made by real tools: Yosys, ABC, CPMpy and CNFgen. Each function returns clauses.
+"""Formulas made by real tools: Yosys, ABC, CPMpy, MiniZinc and CNFgen. Each function returns clauses.
 
-They need `yosys` and `berkeley-abc` on the PATH, and the `benchmarks` extra.
+They need `yosys`, `berkeley-abc` and `minizinc` on the PATH, and the `benchmarks` extra.
 """
 
 import random as global_random
+import re
 import subprocess
 import tempfile
-from itertools import combinations
+from collections import defaultdict
+from itertools import combinations, count
 from pathlib import Path
 
 from instaware.cnf.dimacs import read_dimacs
@@ -42,7 +44,7 @@ def arithmetic_identity(random):
     return _yosys(f"module top({ports}); assign bad = !({claim}); endmodule")
 
 
-def queue_check(random):
+def queue_check(random, steps=(10, 17)):
     """A ring buffer and a shift register must give the same words."""
     depth, width = random.choice((4, 8)), random.choice((2, 4, 8))
     top = depth.bit_length() - 2
@@ -58,7 +60,7 @@ def queue_check(random):
         end
         assign bad = count > 0 && ring[head] != line[(count - 1) * {width} +: {width}];
         endmodule""",
-        random.randint(10, 17),
+        random.randint(*steps),
     )
 
 
@@ -130,6 +132,53 @@ def roster(random):
     return _cpmpy(rules)
 
 
+def _minizinc(model):
+    """MiniZinc flattens the model to clauses and to bounds on differences. Those get the order
+    encoding, with a variable for each `x <= value`."""
+    command = "minizinc --solver org.minizinc.mzn-fzn -G std -c --no-output-ozn -o out.fzn top.mzn"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "top.mzn").write_text(f"{model} solve satisfy;")
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+        flat = Path(folder, "out.fzn").read_text()
+    numbers = defaultdict(count(2).__next__, true=1, false=-1)
+    found = re.findall(r"(?m)^var (\d+)\.\.(\d+): (\w+)", flat)
+    ranges = {name: range(int(low), int(high) + 1) for low, high, name in found}
+    arrays = dict(re.findall(r"(?m)^array .* of int: (\w+) = \[(.*)\]", flat))
+
+    def at_most(x, value):
+        return -1 if value < ranges[x][0] else 1 if value >= ranges[x][-1] else numbers[x, value]
+
+    clauses = [[-at_most(x, v), at_most(x, v + 1)] for x, own in ranges.items() for v in own]
+    for kind, rest in re.findall(r"(?m)^constraint (\w+)\((.*?)\)", flat):
+        words = re.findall(r"\[.*?\]|[-\w]+", rest)
+        first, second, *more = (re.findall(r"[-\w]+", arrays.get(w, w)) for w in words)
+        if kind.startswith("int_lin_le"):  # x - y <= bound, where any `more[1]` is true
+            x, y = second if {"1,-1": True, "-1,1": False}[",".join(first)] else second[::-1]
+            on, bound = numbers[more[1][0] if more[1:] else "true"], int(more[0][0])
+            clauses += [[-on, -at_most(y, v), at_most(x, v + bound)] for v in ranges[y]]
+        else:
+            assert kind in ("bool_clause", "array_bool_or"), kind
+            clauses.append([*(numbers[x] for x in first), *(-numbers[x] for x in second)])
+    return [[1], *([x for x in clause if x != -1] for clause in clauses if 1 not in clause)]
+
+
+def job_shop(random):
+    """With a deadline a little over what the busiest machine or the longest job needs."""
+    n = random.randint(13, 15)
+    takes = [[random.randint(1, 9) for _ in range(n)] for _ in range(n)]
+    route = [random.sample(range(1, n + 1), n) for _ in range(n)]
+    end = int(max(map(sum, [*takes, *zip(*takes, strict=True)])) * random.uniform(1.2, 1.35))
+    table = f"array2d(N, N, {sum(takes, [])})", f"array2d(N, N, {sum(route, [])})"  # noqa: RUF017
+    return _minizinc(
+        f"""set of int: N = 1..{n}; array[N, N] of var 0..{end}: start;
+        array[N, N] of int: takes = {table[0]}; array[N, N] of int: route = {table[1]};
+        predicate before(int: i, int: m, int: j, int: k) = start[i, m] + takes[i, m] <= start[j, k];
+        constraint forall(j, m in N)(start[j, m] + takes[j, m] <= {end});
+        constraint forall(j in N, s in 2..{n})(before(j, route[j, s - 1], j, route[j, s]));
+        constraint forall(i, j, m in N where i < j)(before(i, m, j, m) \\/ before(j, m, i, m));"""
+    )
+
+
 def _cnfgen(random, *choices):
     from cnfgen.clitools import cnfgen
 
@@ -168,6 +217,7 @@ FAMILIES = {
     "cpmpy-golfers": ("scheduling", golfers),
     "cpmpy-bin-packing": ("scheduling", bin_packing),
     "cpmpy-roster": ("scheduling", roster),
+    "minizinc-job-shop": ("scheduling", job_shop),
     "cnfgen-graph": ("csp", graph_problem),
     "cnfgen-proof": ("pigeons", proof_complexity),
 }

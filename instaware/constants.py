@@ -20,7 +20,7 @@ SHRINK = 0.6                         # of fitted feature variances, as families 
 SHARED, OWN = 1.8, 0.25              # of the fitted covariance, for the two parts      validated
 RELEVANCE = 3, 0.5, 0.05             # its rounds, power and floor; see relevance.py   validated
 NEIGHBOURS = 40                      # instances that the shared part is taken from     validated
-REACH = 0.6                          # feature distance at a similarity of 1/e          validated
+REACH = 0.5                          # feature distance at a similarity of 1/e          validated
 CROWDING = 0.5                       # power of the similar instances, that one counts  guess
 FOLLOWING = 0.8                      # power of the similarity, that a neighbour leads  validated
 FADING = 60                          # newer similar instances that fade one to 1/e     guess
@@ -38,7 +38,8 @@ EFFECTIVE_PARTICLES = 64             # below which there are four times as many 
 SHORTLIST = 8                        # candidates of each engine that are scored        timed
 HORIZONS = 1, 3, 10, 30, 100         # slices that a run's worth is judged over         guess
 LOCAL_TRUST = (0, 0.6), (1, 0.3)     # seconds of local search, and its worth by then   validated
-SWITCH_TRUST = 0.4                   # of a CDCL run's worth, against the longest one's validated
+SWITCH_TRUST = 0.4                   # of a CDCL run's worth, against the leading one's validated
+CAUTION = 0.5                        # standard deviations against leaving the default  validated
 GROWTH = 0.25                        # a slice, as a share of the time spent            guess
 SHORTEST_SLICE = 0.005, 60e-9        # seconds, and more for each literal               timed
 SET_UP = 0.001, 30e-9                # seconds to start a run, likewise                 timed
@@ -47,11 +48,19 @@ DECISIVE_SHARE = 0.15                # of the time, for symmetry where it is fou
 DEFAULT_EVERY = 3                    # runs, where a run cannot be resumed              guarantee
 PATIENCE = 2.3                       # standard deviations before such a run is stopped guess
 TRIAL = 0.5, 3                       # its trial's share of the spread, and cap         guess
+ANYTIME_SHARE = 0.9                  # of the time left, as a quality run's cutoff      guess
 ANALYSIS_SHARE = 0.03                # of the time spent or expected, for structure     guarantee
+
+# Exploration, which tries other settings on an instance after its answer.
+RELATED = 0.2                        # similarity, from which instances are of a family guess
+EXPLORING = 0.4, 15                  # its share at first; relatives that halve that    guess
+RERUN = 1.3                          # times the winner's cost, that such a run may take guess
+WORTH_A_TRY = 0.05                   # log10 of the least gain that it must promise     guess
 
 # The opening, which runs before the model is loaded.
 MODEL_LOADING = 0.15                 # seconds that this takes                          timed
 OPENING = 0.004, 0.008               # seconds for each probe's setting, and probSAT    timed
+CDCL_OPENING = 0.08                  # seconds that CaDiCaL goes on after its probe     timed
 LARGE = 100_000                      # literals; beyond, those are too short to help    timed
 HUGE = 3_000_000                     # literals; beyond, features cost more than that   timed
 HUGE_OPENING = 0.4e-6                # seconds of Kissat a literal, before features     timed

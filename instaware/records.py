@@ -13,10 +13,13 @@ Value = int | float | str
 Params = dict[str, Value]
 Features = dict[str, float]
 
+OBJECTIVES = "runtime", "quality"
 BUILT_IN = "sat"  # the target that the built-in engines' episodes belong to
 TARGET_ENGINE = "target"  # the one engine of any other
 
 FOUND = "found_"  # before an engine's name, the feature that says that it applies: see `Finding`
+
+LARGEST_QUALITY = 1e150  # so that its square is finite
 
 # Raise these when a feature's definition, or the unit of cost, changes.
 FEATURE_VERSION = 1
@@ -57,6 +60,7 @@ class Run:
     probe: bool = False  # whether the episode's features were measured on this very run
     failed: bool = False  # it crashed, or its answer was wrong or unreadable
     machine: str = ""  # a digest of the machine's name; empty if that is not known
+    quality: float | None = None  # of its result, if that is the objective; lower is better
     # These two are not stored.
     work: float = field(default=0.0, compare=False)  # counted, in about a second's units
     stages: tuple[float, ...] = field(default=(), compare=False)  # a pipeline's parts of the cost
@@ -86,6 +90,11 @@ class Episode:
     revision: int = field(default=0, compare=False)  # rises whenever a store gives it more runs
 
 
+def reach(run: Run) -> tuple[bool, bool, float]:
+    """Orders the repeats of one run by how far they got."""
+    return run.failed, run.finished, run.cost
+
+
 def merged(episodes: Iterable[Episode]) -> list[Episode]:
     """Returns one episode for each instance, in which each run counts once.
 
@@ -100,7 +109,7 @@ def merged(episodes: Iterable[Episode]) -> list[Episode]:
             whole.status = episode.status
         for run in episode.runs:
             same = run.setting, run.seed
-            runs[same] = max(runs.get(same, run), run, key=lambda r: (r.failed, r.finished, r.cost))
+            runs[same] = max(runs.get(same, run), run, key=reach)
     return [replace(whole, runs=list(runs.values())) for whole, runs in instances.values()]
 
 

@@ -88,10 +88,18 @@ def test_check_agrees_with_a_plain_one(clauses):
 @pytest.mark.parametrize(
     "params", [DEFAULTS, (3, 0, 1, 0.2), (2, 1, 0, 0), (1.01, 0.99, 0.5, 0.01)]
 )
-@pytest.mark.parametrize("sparse", [False, True])
-def test_saps_scores_match_a_recomputation(params, sparse):
-    """A flip takes another way through short occurrence lists."""
-    clauses, index = prepared(generators.xor_system(Random(0), 45, False) if sparse else mixed())
+@pytest.mark.parametrize(
+    "shape",
+    [
+        mixed(),
+        generators.xor_system(Random(0), 45, False),
+        generators.ksat(Random(0), 7, 20, 110) + generators.ksat(Random(0), 2, 20, 0.3),
+    ],
+    ids=["mixed", "short lists", "long clauses"],
+)
+def test_saps_scores_match_a_recomputation(params, shape):
+    """A flip takes another way through each shape."""
+    clauses, index = prepared(shape)
     walk = Saps(index, 5, *params)
     for steps in [0, 1, 10, 100, 1000, 20_000, 300_000]:
         assert not walk.run(FOREVER, steps)

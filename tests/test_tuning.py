@@ -80,7 +80,7 @@ def test_every_variant_comes_near_the_optimum(variant, monkeypatch):
     monkeypatch.setattr("instaware.tuning.model_based.perf_counter", count(0, 0.02).__next__)
     race, random = simulated(30, calls := []), Random(0)
     with contextlib.suppress(Expired):
-        race.open(random, race.incumbent)
+        race.open(random)
         Method(**variant).proposer(race, 0)(random)
     assert excess(race.incumbent.params) < 0.25 < 1.5 < excess(SPACE.complete({}))
     assert all(0 < cap <= 5 for *_, cap in calls)

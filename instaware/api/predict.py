@@ -15,6 +15,7 @@ from instaware.files.text import STRUCTURE, WARNING
 from instaware.learning.forecast import Z90, Forecast
 from instaware.learning.layout import LOWEST_COST
 from instaware.model.gaussian import log_expected
+from instaware.portfolio.explaining import Effect, Evidence, effects, evidence
 from instaware.portfolio.options import Keywords, Options
 from instaware.portfolio.scheduler import Scheduler, State
 from instaware.portfolio.solving import scheduler_for
@@ -22,7 +23,7 @@ from instaware.portfolio.workspace import Workspace
 from instaware.records import Params, Setting
 
 HORIZON = 10.0  # seconds that the plan covers when no `time` is given
-UNFAMILIAR = 0.4  # similarity to the nearest instance seen
+UNFAMILIAR = 0.3  # similarity to the nearest instance seen
 
 
 @dataclass
@@ -39,7 +40,8 @@ class Share:
 class Prediction:
     """`log10_seconds` and `log10_sd` describe one run under `engine` and `params`; `run_sd` is
     the part of that spread which is luck, and `expected_seconds` the mean of that distribution.
-    `chance` is that of the whole `plan` within `time`."""
+    `chance` is that of the whole `plan` within `time`. Where the objective is quality, these are
+    NaN, and `quality` is the typical one. `interval` holds 90% of runs."""
 
     instance: str
     engine: str
@@ -56,6 +58,9 @@ class Prediction:
     plan: list[Share] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     structure: list[str] = field(default_factory=list)  # what the analyses found
+    effects: list[Effect] = field(default_factory=list)
+    evidence: Evidence | None = None
+    quality: float | None = None
 
 
 def predict(
@@ -83,6 +88,7 @@ def predict(
         session.repeatable = False  # the plan is in this machine's seconds
         scheduler = scheduler_for(session, predictor)
         familiarity = predictor.posterior().model.familiarity(session.features)
+        grounds = evidence(session, predictor)
     forecast = scheduler.forecast
     notes += [note for note in told if note.startswith(WARNING)]
     if checked.target and not forecast.experienced:
@@ -91,24 +97,26 @@ def predict(
     if plot is not None:
         _plot(plot, forecast, best.params if best.engine == "saps" else SAPS_DEFAULTS)
     mean, deviation = (float(x[0]) for x in forecast.log10_seconds([best]))
-    plan = _plan(scheduler, time)
-    return Prediction(
-        name_of(source),
-        best.engine,
-        best.params,
-        mean,
-        deviation,
-        run_sd=math.sqrt(forecast.run_variance[forecast.layout.numbers[best.engine]]),
-        expected_seconds=10 ** log_expected(mean, deviation**2),
-        interval=(10 ** (mean - Z90 * deviation), 10 ** (mean + Z90 * deviation)),
-        time=time,
-        chance=sum(share.chance for share in plan),
-        satisfiable=None if checked.target else forecast.satisfiable,
-        unfamiliar=familiarity < UNFAMILIAR,
-        plan=plan,
-        structure=[note.removeprefix(STRUCTURE) for note in told if note.startswith(STRUCTURE)],
-        notes=notes,
-    )
+    ends, nan = (mean - Z90 * deviation, mean + Z90 * deviation), math.nan
+    if scale := forecast.layout.quality:
+        low, high, quality = (float(scale.from_model(x)) for x in (*ends, mean))
+        p = Prediction(
+            name_of(source), best.engine, best.params, nan, nan, nan, nan, (low, high), time
+        )
+        p.quality, p.chance = quality, nan
+    else:
+        luck = math.sqrt(forecast.run_variance[forecast.layout.numbers[best.engine]])
+        times = mean, deviation, luck, 10 ** log_expected(mean, deviation**2)
+        p = Prediction(
+            name_of(source), best.engine, best.params, *times, (10 ** ends[0], 10 ** ends[1]), time
+        )
+        p.plan = _plan(scheduler, time)
+        p.chance = sum(share.chance for share in p.plan)
+    p.satisfiable = None if checked.target else forecast.satisfiable
+    p.structure = [note.removeprefix(STRUCTURE) for note in told if note.startswith(STRUCTURE)]
+    p.unfamiliar, p.notes = familiarity < UNFAMILIAR, notes
+    p.effects, p.evidence = effects(forecast, best), grounds
+    return p
 
 
 def _plot(path: str | os.PathLike[str], forecast: Forecast, params: Params) -> None:

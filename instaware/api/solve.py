@@ -1,5 +1,6 @@
 """Solving one formula, from opening it to the checked answer, and then learning from it."""
 
+import math
 import os
 import threading
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from instaware.errors import InstawareError
 from instaware.files.text import WARNING
 from instaware.learning.predictor import Predictor
 from instaware.portfolio import solving
+from instaware.portfolio.exploring import Exploration
 from instaware.portfolio.options import Keywords, Options
 from instaware.portfolio.session import Session
 from instaware.portfolio.workspace import Workspace
@@ -39,6 +41,9 @@ class Result:
     notes: list[str] = field(default_factory=list)
     error: str | None = None
     output: str = ""  # of a target that is not a SAT solver
+    quality: float | None = None  # if that is the objective
+    learning_seconds: float = 0.0  # after the answer, in a stream
+    baseline_seconds: float | None = None  # of the default setting, in a stream that asks for them
 
     def __bool__(self) -> bool:
         raise TypeError("a Result may be SAT, UNSAT or UNKNOWN: test its .status")
@@ -104,6 +109,7 @@ class Job:
                 result.output = answer.output if answer.status == "SUCCESS" else ""
             if answer and (run := session.winner):
                 result.engine, result.params = run.setting.engine, dict(run.setting.params)
+                result.quality = run.quality
         result.seconds = perf_counter() - start
         return result
 
@@ -116,13 +122,37 @@ class Job:
             or not predictor.learns
         ):
             return
-        session.deadline = self._limit
+        session.deadline, exploration = self._limit, None
         with predictor.history.guarded():
             solving.complete_features(session)
             # Not the probes, whose ends the features have seen; nor at the price of loading the model.
-            if predictor.loaded and (runs := [r for r in session.own_runs() if not r.probe]):
+            runs = [run for run in session.own_runs() if not run.probe]
+            if predictor.loaded and runs and not session.options.scenario.by_quality:
                 predictor.predict(session.problem.key, session.features).annotate(runs)
+            exploration = Exploration(session, predictor)
         predictor.observe([session.episode(session.runs)], self._limit.left())
+        with predictor.history.guarded():
+            if exploration and (tries := exploration.run()):
+                predictor.observe([session.episode(tries)], self._limit.left())
+
+    def baseline(self, measure: bool, whole: Deadline) -> float | None:
+        """Returns the seconds of the default setting, up to the time limit: by running it, or as
+        the model has them given this instance's runs."""
+        if not (session := self._session) or self.abandoned or not session.runs:
+            return None
+        setting, limit = session.baseline(), session.options.time or math.inf
+        if session.options.scenario.by_quality:
+            return None
+        if measure:
+            session.deadline = whole
+            session.runs.remove(run := session.run(setting, limit))  # it is no part of the solving
+            return None if run.failed or run.is_cut(limit) else min(run.seconds, limit)
+        with self._predictor.history.guarded():
+            forecast = self._predictor.predict(session.problem.key, session.features)
+            if not self._predictor.learns:
+                forecast = forecast.given([r for r in session.own_runs() if r.cost], session.status)
+            return min(10 ** float(forecast.log10_seconds([setting])[0][0]), limit)
+        return None
 
     def release(self) -> None:
         """Removes the instance's scratch files, which a long stream would pile up."""

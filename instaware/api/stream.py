@@ -4,7 +4,8 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Unpack
+from time import perf_counter
+from typing import Any, Literal, Unpack
 
 from instaware.api.solve import POLL, Job, Result
 from instaware.cnf.sources import Source, expand, name_of
@@ -19,6 +20,7 @@ def stream(
     sources: Source | Iterable[Source],
     budget: float | None = None,
     *,
+    baseline: Literal["estimated", "measured"] | None = None,
     cancel: Deadline | None = None,
     on_note: Callable[[str], None] = lambda note: None,
     **options: Unpack[Keywords],
@@ -26,9 +28,12 @@ def stream(
     """Yields each result once its runs are committed; with several `jobs`, as they finish.
 
     `sources` is read only as far as needed, so it may be endless. A bad one gives status ERROR.
+    With `baseline`, a result has the seconds that the default setting takes.
     """
     checked = Options.of("stream", options)
     check_number("budget", budget, optional=True)
+    if baseline not in (None, "estimated", "measured"):
+        raise InstawareError("baseline must be 'estimated' or 'measured'")
 
     def results() -> Iterator[Result]:
         deadline, predictor = Deadline(budget, within=cancel), checked.predictor(on_note)
@@ -36,7 +41,8 @@ def stream(
             with predictor.history.guarded():
                 predictor.posterior()
         workspace = Workspace(checked)
-        lanes = _Lanes(expand(sources, checked.scenario.select), predictor, workspace, deadline)
+        pending = expand(sources, checked.scenario.select)
+        lanes = _Lanes(pending, predictor, workspace, deadline, baseline)
         every = [lanes.work, range(workspace.slots)]
         threading.Thread(target=workspace.each, args=every, daemon=True).start()
         try:
@@ -59,8 +65,9 @@ class _Lanes:
         predictor: Predictor,
         workspace: Workspace,
         deadline: Deadline,
+        baseline: str | None,
     ) -> None:
-        self.sources, self.predictor = sources, predictor
+        self.sources, self.predictor, self.baseline = sources, predictor, baseline
         self.workspace, self.deadline = workspace, deadline
         self.reading = threading.Lock()
         self.done: queue.Queue[Result | BaseException | None] = queue.Queue()
@@ -112,6 +119,10 @@ class _Lanes:
             raise
         except InstawareError as error:
             return Result(name_of(source), "ERROR", error=str(error))
+        start = perf_counter()
         job.learn()
+        result.learning_seconds = perf_counter() - start
+        if self.baseline:
+            result.baseline_seconds = job.baseline(self.baseline == "measured", self.deadline)
         job.release()
         return result

@@ -24,7 +24,7 @@ from instaware.portfolio.training import experiments
 from instaware.portfolio.workspace import Workspace
 from instaware.records import Run
 
-LONGEST_RUN = 2.0  # seconds, unless `time` says otherwise
+LONGEST_RUN = 2.0  # seconds, or a thirtieth of the budget if that is more, unless `time` is given
 MOST_SESSIONS = 20  # on one instance
 COMMIT_EVERY = 5.0  # seconds, in a long session
 HELD_OUT = 0.15  # of the instances, and of the budget
@@ -34,7 +34,8 @@ MOST_HELD_OUT = 20
 @dataclass
 class Training:
     """`before` and `after` are total seconds on the `held_out` instances, by models that have no
-    run of them. A time-out or a crash counts as the limit."""
+    run of them. A time-out or a crash counts as the limit. Where `objective` is quality, they are
+    total qualities."""
 
     instances: int = 0
     runs: int = 0
@@ -42,7 +43,8 @@ class Training:
     held_out: int = 0
     before: float = 0.0
     after: float = 0.0
-    interval: list[float] | None = None  # of `before / after`, at 95%
+    interval: list[float] | None = None  # at 95%: of `before / after`, or the mean gain in quality
+    objective: str = "runtime"
     notes: list[str] = field(default_factory=list)
 
 
@@ -66,9 +68,10 @@ def train(
     predictor.history.store.add([])  # runs that cannot be kept are not worth making
     pool = splits.instance_pool(sources, checked)
     summary.notes += checked.scenario.notes
+    summary.objective = checked.scenario.objective
     if (run_budget := checked.scenario.run_budget) is not None:
         summary.notes.append(f"the scenario's budget of {run_budget:g} runs applies only to tune")
-    longest = splits.run_limit(checked, budget, LONGEST_RUN)
+    longest = splits.run_limit(checked, budget, max(LONGEST_RUN, budget / 30))
     with closing(Workspace(checked, summary.notes)) as workspace, closing(predictor):
         held = splits.hold_out(pool, HELD_OUT * hold_out, MOST_HELD_OUT)
         unseen = splits.identified(held, workspace, Deadline(HELD_OUT * budget / 2, within=whole))
@@ -178,23 +181,26 @@ def _measure(
 ) -> None:
     """Solves each held-out instance with the old and the new model, under the same limit."""
 
-    def cost(source: Source, model: Predictor, limit: float) -> float:
+    def cost(source: Source, model: Predictor, limit: float) -> float | None:
         session = workspace.session(
             source, Deadline(limit, within=deadline), lambda note: None, jobs=1
         )
         with closing(session), suppress(Expired), workspace.skipping(deadline):
             solving.solve(session, model)
+        if by_quality:
+            return session.winner.quality if session.winner else None
         spent = sum(limit if run.failed else run.cost for run in session.own_runs())
-        return spent if session.answer else max(spent, limit)
+        return (spent if session.answer else max(spent, limit)) or None
 
-    pairs = []
+    pairs, by_quality = [], workspace.options.scenario.by_quality
     for at, source in enumerate(held):
         limit = deadline.left() / max(2.5, len(held) - at)
         with suppress(Expired), workspace.skipping(deadline):
             pair = [cost(source, model, limit) for model in models]
-            if deadline.left() and all(pair):
+            if deadline.left() and None not in pair:
                 pairs.append(pair)
     if pairs:
-        found = compare(*zip(*pairs, strict=True))  # type: ignore[arg-type]
+        before, after = zip(*pairs, strict=True)
+        found = compare(before, after, difference=by_quality)
         summary.held_out, summary.interval = found.pairs, found.interval
         summary.before, summary.after = found.default_cost * found.pairs, found.cost * found.pairs

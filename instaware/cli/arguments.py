@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from instaware.errors import InstawareError
 from instaware.files.text import one_line
+from instaware.records import OBJECTIVES
 
 
 class Parser(argparse.ArgumentParser):
@@ -81,6 +82,9 @@ SHARED = {
         default="auto",
     ),
     "target": _value("FILE", str, "your own solver: a TOML file, or a ParamILS or SMAC scenario"),
+    "objective": _value(
+        "NAME", str, "a target's: runtime, or quality (lower is better)", choices=OBJECTIVES
+    ),
     "cluster": _value("ADDRESS", str, "make the runs on this Dask scheduler's workers"),
     "param": _value(
         "NAME=VALUE", _assignment, "fix a parameter; the rest are chosen", action="append"
@@ -105,7 +109,18 @@ SHARED = {
     "no-witness": _switch("leave out the assignment"),
 }
 SHORT = {"time": ["-t"], "quiet": ["-q"], "no-witness": ["-n"]}
-MODEL = ("seed", "engine", "target", "param", "home", "no-learn", "no-prior", "relaxed", "json")
+MODEL = (
+    "seed",
+    "engine",
+    "target",
+    "objective",
+    "param",
+    "home",
+    "no-learn",
+    "no-prior",
+    "relaxed",
+    "json",
+)
 BATCH = ("budget", "time", *MODEL, "jobs", "cluster", "quiet")
 SEARCH = ("time", *MODEL, "jobs", "defaults", "max-steps", "quiet", "no-witness")
 

@@ -26,7 +26,9 @@ FIELDS = (
 
 
 def as_json(result: Result, witness: bool = True) -> str:
-    record = {name: getattr(result, name) for name in (*FIELDS, "notes", "error", "output")}
+    record = {
+        name: getattr(result, name) for name in (*FIELDS, "notes", "error", "output", "quality")
+    }
     return json.dumps(record if witness else record | {"assignment": None})
 
 
@@ -50,7 +52,12 @@ def progress(args: Namespace) -> Iterator[Callable[[float, str], None]]:
 
 
 def found_by(result: Result) -> str:
-    return Scenario().describe(Setting(result.engine, result.params)) if result.engine else "-"
+    quality = "" if result.quality is None else f", with quality {result.quality}"
+    return (
+        Scenario().describe(Setting(result.engine, result.params)) + quality
+        if result.engine
+        else "-"
+    )
 
 
 def value_lines(assignment: list[int]) -> str:

@@ -21,12 +21,24 @@ def add_arguments(parser: Parser) -> None:
         help="CSV to write or read (default: standard output or input)",
     )
     parser.add_argument("-y", "--yes", action="store_true", help="reset without asking")
-    add_shared(parser, "home", "json")
+    parser.add_argument(
+        "--family", metavar="DIR", help="export only the instances in this folder, without names"
+    )
+    add_shared(
+        parser,
+        "home",
+        "json",
+        "target",
+        target="export only this solver's runs, without names; or import such runs as its",
+    )
 
 
 def run(args: Namespace) -> int:
     if len(args.files) > {"export": 1, "import": len(args.files)}.get(args.action, 0):
         raise InstawareError(f"too many files for `store {args.action}`")
+    for name, actions in (("family", ["export"]), ("target", ["export", "import"])):
+        if getattr(args, name) is not None and args.action not in actions:
+            raise InstawareError(f"--{name} does not apply to `store {args.action}`")
     action = {"show": _show, "export": _export, "import": _import, "reset": _reset}[args.action]
     return action(Store(args.home), args) or 0
 
@@ -45,6 +57,10 @@ def _show(store: Store, args: Namespace) -> None:
 
 def _export(store: Store, args: Namespace) -> None:
     empty, episodes = not store.last(), store.episodes()
+    if args.target or args.family is not None:
+        from instaware.api.store import shareable
+
+        episodes = iter(list(shareable(store, args.target, args.family)))
     if args.files in ([], ["-"]):
         if args.json:
             raise InstawareError("--json needs a FILE to export to, since the runs are CSV")
@@ -63,7 +79,7 @@ def _import(store: Store, args: Namespace) -> None:
     from instaware.api.store import import_runs
 
     files = args.files or ["-"]
-    for file, (added, known) in zip(files, import_runs(files, args.home), strict=True):
+    for file, (added, known) in zip(files, import_runs(files, args.home, args.target), strict=True):
         text = f"{one_line(file)}: imported {counted(added, 'run')}; {known} were already there"
         print(json.dumps({"file": file, "added": added, "known": known}) if args.json else text)
 

@@ -19,7 +19,7 @@ def add_arguments(parser: Parser) -> None:
         "no-holdout",
         quiet="no progress bar",
         budget="wall-clock limit for the whole command (default 60)",
-        time=f"limit for one run (default {LONGEST_RUN:g}, or a target's cutoff)",
+        time=f"limit for one run (default: a target's cutoff, or a thirtieth of the budget, at least {LONGEST_RUN:g})",
     )
     parser.set_defaults(budget=60.0)
 
@@ -42,7 +42,10 @@ def run(args: Namespace) -> int:
         print(json.dumps(asdict(done)))
         return 0
     print(f"learnt from {counted(done.runs, 'run')} on {counted(done.instances, 'instance')}")
-    if done.before and done.after:
+    if done.held_out and done.objective == "quality":
+        means = f"{done.before / done.held_out:.6g} before, {done.after / done.held_out:.6g} after"
+        print(f"mean quality on {counted(done.held_out, 'held-out instance')}: {means}")
+    elif done.before and done.after:
         times = f"{done.before:.3g} s before, {done.after:.3g} s after"
         gain = f"{done.before / done.after:.2f}x"
         if done.interval:

@@ -1,5 +1,6 @@
 """Which engines a command uses, and how its instances are found, read and described."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,6 +39,11 @@ class Scenario(Listing):
     cutoff: float | None = None
     deterministic = False
     baseline = "default SAPS"
+    objective = "runtime"
+
+    @property
+    def by_quality(self) -> bool:
+        return self.objective == "quality"
 
     def select(self, files: list[str]) -> list[str]:
         """Returns those of a folder's files that are instances."""
@@ -71,6 +77,10 @@ class Scenario(Listing):
         """Returns the command-line words that run this setting."""
         fixed = [f"--param={name}={value}" for name, value in setting.params.items()]
         return [f"--engine={setting.engine}", "--defaults", *fixed]
+
+    def command(self, setting: Setting) -> str:
+        """Returns a line that runs this setting on FILE."""
+        return shlex.join(["instaware", "solve", "FILE", *self.flags(setting)])
 
     def signature(self) -> object:
         """Returns all that a cached model of it depends on."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from instaware.constants import CAUTION
 from instaware.learning.layout import PROBIT_SD, Layout
 from instaware.model.gaussian import Array, Belief, fit_sites, log_expected, normal_cdf
 from instaware.records import Run, Setting, Status
@@ -24,6 +25,7 @@ class Forecast:
     status: Status = "UNKNOWN"  # as far as earlier runs have shown it
     experienced: bool = True  # whether the model has seen any run at all
     factor: float = 1.0  # of the machine that `belief` is for
+    anchors: Array | None = None  # for each engine, the terms of the default that it is held to
 
     def on_machine(self, factor: float) -> "Forecast":
         mean = self.belief.mean + math.log10(factor / self.factor) * self.layout.levels
@@ -60,13 +62,19 @@ class Forecast:
         return self.works(terms) * np.where(self.layout.refutes[engines], 1, self.satisfiable)
 
     def risk(self, terms: Array, engines: NDArray[np.int64]) -> Array:
-        """Returns what the best single setting has least of: log10 of its expected cost."""
-        expected = log_expected(*self.belief.along(terms)) - np.log10(self.works(terms) + 1e-9)
+        """Returns what the best single setting has least of: log10 of its expected cost. The best
+        of many guesses is mostly a lucky one, so a doubtful gain over the default counts for less."""
+        mean, variance = self.belief.along(terms)
+        expected = mean if self.layout.quality else log_expected(mean, variance)
+        expected = expected - np.log10(self.works(terms) + 1e-9)
+        if self.anchors is not None:
+            expected += CAUTION * np.sqrt(self.belief.along(terms - self.anchors[engines])[1])
         return expected + NEVER * (self.can_answer(terms, engines) <= 0.5)
 
     def given(self, runs: list[Run], status: Status) -> "Forecast":
         """Returns it after these runs on the instance, which has been shown to have `status`."""
-        seen = self.layout.observations([r for r in runs if not r.failed], self.run_variance)
+        sound = [run for run in runs if not self.layout.is_failure(run)]
+        seen = self.layout.observations(sound, self.run_variance)
         belief = self.belief.given(fit_sites(self.belief, seen).evidence())
         return replace(self, belief=belief, status=self.status if status == "UNKNOWN" else status)
 

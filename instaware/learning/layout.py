@@ -1,5 +1,6 @@
 """Where each engine's terms stand in a response, and runs as rows of the regression."""
 
+import copy
 import math
 from collections.abc import Collection, Iterable, Mapping
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from instaware.constants import EXPONENTIAL_SD, STEADY_FROM
 from instaware.engines.interface import Engine
+from instaware.learning.quality import QualityScale
 from instaware.model.gaussian import Array, Observations
 from instaware.records import FOUND, Features, Run, Setting
 from instaware.space import Space
@@ -27,8 +29,11 @@ class Layout:
     An engine that is not `complete` can only find solutions, so its terms describe it given that
     there is one. An engine that is `like` another takes that one's level, and its own constant term
     is only the difference. That of a `timed` one is the error of the time that it gives itself.
-    Failed runs are learnt from for the engines that `may_crash`.
+    Failed runs are learnt from for the engines that `may_crash`. With a `quality` scale, the
+    response is a run's quality on that, and not its log10 cost.
     """
+
+    quality: QualityScale | None = None
 
     def __init__(
         self,
@@ -85,6 +90,19 @@ class Layout:
             [name for name, e in engines.items() if e.analysis and e.analysis.timed],
         )
 
+    def on_scale(self, quality: QualityScale) -> "Layout":
+        scaled = copy.copy(self)
+        scaled.quality, scaled.guess = quality, self.guess * ~self.levels
+        return scaled
+
+    def values(self, runs: list[Run]) -> Array:
+        if self.quality:
+            return self.quality.to_model(np.array([run.quality for run in runs], float))
+        return np.log10([max(run.cost, LOWEST_COST) for run in runs])
+
+    def is_failure(self, run: Run) -> bool:
+        return run.failed or bool(self.quality and run.quality is None)
+
     def terms(self, settings: Iterable[Setting]) -> Array:
         """Returns a row of shape (terms,) for each setting."""
         settings = list(settings)
@@ -120,6 +138,5 @@ class Layout:
     def observations(self, runs: list[Run], noise: Array) -> Observations:
         """`noise` has a variance for each engine."""
         settings = [run.setting for run in runs]
-        value = np.array([math.log10(max(run.cost, LOWEST_COST)) for run in runs])
-        exact = np.array([run.finished for run in runs], bool)
+        value, exact = self.values(runs), np.array([run.finished for run in runs], bool)
         return Observations(self.terms(settings), value, exact, noise[self.engines(settings)])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from instaware.files.drafts import drafted
 from instaware.learning.forecast import Forecast
 from instaware.learning.layout import PROBIT_SD, REGIMES, Layout
 from instaware.learning.particles import Particles
+from instaware.learning.quality import QualityScale
 from instaware.model.basis import Basis
 from instaware.model.failures import Failures
 from instaware.model.fit import Example, blank_model, fit_model
@@ -39,9 +40,9 @@ class Posterior:
     @classmethod
     def blank(cls, layout: Layout, basis: Basis) -> "Posterior":
         basis = replace(basis, degrees=layout.degrees)
-        model = blank_model(
-            basis, layout.guess, layout.blocks, (len(layout.spaces) + 1, len(REGIMES))
-        )
+        widths = np.where(layout.levels, layout.quality.between if layout.quality else 1, 1)
+        noises = len(layout.spaces) + 1, len(REGIMES)
+        model = blank_model(basis, layout.guess, layout.blocks, noises, widths)
         return cls(layout, model, Failures.empty(layout.levels))
 
     @classmethod
@@ -53,6 +54,7 @@ class Posterior:
         rounds: int = 10,
     ) -> "Posterior":
         instances = merged(episodes)
+        layout = layout.on_scale(QualityScale.fitted(instances)) if layout.quality else layout
         rows = [{k: x for k, x in e.features.items() if not k.startswith(FOUND)} for e in instances]
         blank = cls.blank(layout, Basis.fit(rows or [{}], layout.degrees, axes))
         for episode in instances:
@@ -76,6 +78,8 @@ class Posterior:
             arrays = dict(file)
         about, model = json.loads(arrays["about"].item()), RuntimeModel.from_arrays(arrays)
         failures = Failures(*(arrays[f"failures.{name}"] for name in Failures.__match_args__))
+        if scale := about.pop("quality", None):
+            layout = layout.on_scale(QualityScale(*scale))
         if (labels := about.pop("labels")) != layout.labels:
             blank = cls.blank(layout, model.basis)
             source = np.array([labels.index(x) if x in labels else -1 for x in layout.labels])
@@ -91,6 +95,7 @@ class Posterior:
     def save(self, path: Path, compact: bool = False) -> None:
         about = {name: getattr(self, name) for name in ("upto", "last_key", "runs", "fitted_runs")}
         about["labels"], about["owners"] = self.layout.labels, self.layout.owners.tolist()
+        about["quality"] = self.layout.quality and astuple(self.layout.quality)
         about["candidates"] = [(setting.engine, setting.params) for setting in self.candidates]
         arrays: dict[str, Any] = self.model.arrays() | {"about": json.dumps(about)}
         arrays |= {f"failures.{n}": getattr(self.failures, n) for n in Failures.__match_args__}
@@ -125,7 +130,11 @@ class Posterior:
         formula does not, and nor does a run that failed."""
         engines = self.layout.complete if episode.status == "UNSAT" else self.layout.spaces
         current = (run for run in episode.runs if run.cost_version == COST_VERSION)
-        return [run for run in current if run.setting.engine in engines and not run.failed]
+        return [
+            run
+            for run in current
+            if run.setting.engine in engines and not self.layout.is_failure(run)
+        ]
 
     def _is_open(self, episode: Episode) -> bool:
         """Returns whether local search timed out on it, and may have had nothing to find."""
@@ -168,7 +177,9 @@ class Posterior:
     def _learn_failures(self, episode: Episode) -> None:
         if runs := [run for run in episode.runs if run.setting.engine in self.layout.may_crash]:
             terms = self.layout.terms(run.setting for run in runs)
-            self.failures = self.failures.given(episode.instance, terms, [r.failed for r in runs])
+            self.failures = self.failures.given(
+                episode.instance, terms, [*map(self.layout.is_failure, runs)]
+            )
 
     def _fit(self, examples: list[Example | None], rounds: int) -> "Posterior":
         if not (usable := list(filter(None, examples))):

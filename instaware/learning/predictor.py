@@ -23,6 +23,7 @@ PRIOR = Path(__file__).with_name("prior.npz")
 SAVE_EVERY = 16  # episodes; fewer are quicker to learn again than the cache is to write
 NEWEST = 5000  # episodes learnt when the cache is far behind, as after a large import
 BRIEF = 2 * SAVE_EVERY  # episodes that a single solve catches up on
+NEAREST = 12  # instances whose times stand for a family's
 REFIT = 2.0  # without a shipped prior, the model is fitted anew when its runs have grown so
 REFIT_AXES, REFIT_ROUNDS = 8, 6
 FITTED_TERMS = 30_000  # instances times terms in one such fit, which bounds its time and memory
@@ -56,12 +57,26 @@ class Predictor:
             return self.posterior().model.recognises(features)
         return False
 
+    def family(self, key: str, features: Features) -> tuple[int, float]:
+        """Returns how many stored instances are like this one, and the mean seconds that the nearest
+        of them took."""
+        with self._lock:
+            related = self.posterior().model.relatives(features, key, shipped=False)
+        costs = [
+            min((r.cost for r in e.runs if r.finished), default=sum(r.cost for r in e.runs))
+            for other in related[:NEAREST]
+            for e in self.history.of(other, 1)
+        ]
+        return len(related), self.history.factor * sum(costs) / max(len(costs), 1)
+
     def with_failures(self, forecast: "Forecast", key: str, runs: list[Run]) -> "Forecast":
         """Returns the forecast once it knows which of these runs, not yet observed, failed."""
         if not (runs := [run for run in runs if run.setting.engine in self.layout.may_crash]):
             return forecast
         terms = self.layout.terms(run.setting for run in runs)
-        failures = self.posterior().failures.given(f"-{key}", terms, [run.failed for run in runs])
+        failures = self.posterior().failures.given(
+            f"-{key}", terms, [*map(self.layout.is_failure, runs)]
+        )
         return replace(forecast, failure=failures.belief)
 
     def observe(self, episodes: list[Episode], seconds: float = math.inf) -> None:
@@ -123,6 +138,13 @@ class Predictor:
                 posterior = copy.deepcopy(posterior, {id(self.layout): self.layout})
         for key in instances:
             posterior.model.forget(key)
+        return self._frozen(posterior)
+
+    def unschooled(self) -> "Predictor":
+        """Returns a predictor that has nothing from the store, and never learns."""
+        return self._frozen(self.untaught())
+
+    def _frozen(self, posterior: "Posterior") -> "Predictor":
         frozen = Predictor(self.history, learn=False, prior=self.uses_prior)
         frozen.loaded, frozen.layout, frozen.sees_history = posterior, self.layout, False
         return frozen
@@ -167,8 +189,11 @@ class Predictor:
     @cached_property
     def layout(self) -> "Layout":
         from instaware.learning.layout import Layout
+        from instaware.learning.quality import QualityScale
 
-        return Layout.of(self.history.scenario.engines)
+        scenario = self.history.scenario
+        layout = Layout.of(scenario.engines)
+        return layout.on_scale(QualityScale()) if scenario.by_quality else layout
 
     def _is_due(self, growth: float) -> bool:
         assert self.loaded

@@ -64,7 +64,9 @@ class Basis:
         A missing feature takes its expected value given the others.
         """
         values = np.arcsinh([features.get(name, np.nan) for name in self.names.tolist()])
-        position = _coordinates((values - self.centre) / self.scale, self.quantiles) * self.relevance
+        position = (
+            _coordinates((values - self.centre) / self.scale, self.quantiles) * self.relevance
+        )
         known = np.isfinite(position)
         covariance = np.zeros_like(self.correlation)
         if not known.all():

@@ -27,18 +27,20 @@ class Example:
 
 
 def blank_model(
-    basis: Basis, guess: Array, blocks: NDArray[np.int64], noises: tuple[int, int]
+    basis: Basis, guess: Array, blocks: NDArray[np.int64], noises: tuple[int, int], widths: Any = 1
 ) -> RuntimeModel:
     """Returns a model that has seen nothing, and expects the response `guess` of every instance.
 
     One run informs the terms of one of `blocks`. `noises` is the number of engines and of regimes.
+    `widths` scales the spread that is expected of each term.
     """
     degrees, term = basis.degrees.clip(max=3), basis.pairs[1]
     constant = basis.kinds == 0
     deviation = np.where(
         constant, *(np.take(sd, degrees[term]) for sd in (c.CONSTANT_SD, c.FEATURE_SD))
     )
-    shared, own = (np.diag(np.take(sd, degrees) ** 2) for sd in (c.SHARED_SD, c.OWN_SD))
+    deviation *= np.broadcast_to(widths, degrees.shape)[term]
+    shared, own = (np.diag((widths * np.take(sd, degrees)) ** 2) for sd in (c.SHARED_SD, c.OWN_SD))
     return RuntimeModel(
         basis,
         Regression(guess[term] * constant, np.diag(deviation**2)),
@@ -134,7 +136,7 @@ class _Batch:
             stacked((e.seen.weight * np.ones(len(e.groups)) for e in own), 0),
         )
 
-    def expect(self, lines: Array, spread: Array, noise: Array) -> tuple[Evidence, Array]:
+    def expect(self, lines: Array, spread: Array, noise: Array) -> tuple[Evidence, Any]:
         """Returns each instance's evidence on the used terms, and the expected squared noise."""
         prior = Belief(lines[self.rows][:, self.used], spread[np.ix_(self.used, self.used)])
         seen = replace(self.seen, noise=noise.flat[self.groups])
@@ -170,7 +172,9 @@ class _Batches:
         for batch in self.all:
             own, more = batch.expect(lines, spread, noise)
             squares, rows, used = squares + more, batch.rows, batch.used
-            for whole, part in zip(both, (own, own.through(through[np.ix_(used, used)])), strict=True):
+            for whole, part in zip(
+                both, (own, own.through(through[np.ix_(used, used)])), strict=True
+            ):
                 whole.precision[np.ix_(rows, used, used)] = part.precision
                 whole.shift[np.ix_(rows, used)] = part.shift
         return both[0], both[1], squares.reshape(noise.shape)

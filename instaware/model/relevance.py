@@ -8,7 +8,10 @@ from instaware.model.memory import similarities
 from instaware.model.runtime import RuntimeModel
 
 FEWEST, MOST = 30, 800  # instances to tell it from
-LINEAR, NOISE = 0.3, 0.15  # variances of the kernel's linear part and its noise; its local part has 1
+LINEAR, NOISE = (
+    0.3,
+    0.15,
+)  # variances of the kernel's linear part and its noise; its local part has 1
 
 
 def relevance(rough: RuntimeModel) -> Array:
@@ -35,7 +38,9 @@ def relevance(rough: RuntimeModel) -> Array:
                 continue
             values = responses[np.ix_(own, terms)]
             noisy = kernel[np.ix_(own, own)] + 1 + NOISE * np.eye(len(own))
-            squares = ((scaled[own] * factors).T @ np.linalg.solve(noisy, values - values.mean(0))) ** 2
+            squares = (
+                (scaled[own] * factors).T @ np.linalg.solve(noisy, values - values.mean(0))
+            ) ** 2
             for part in (basis.degrees[terms] == 0, basis.degrees[terms] > 0):
                 votes += len(own) * squares[:, part].sum(1) / (squares[:, part].sum() + 1e-12)
         shares = (votes / votes.mean()) ** power + floor

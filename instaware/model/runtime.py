@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from instaware.constants import FOLLOWING
+from instaware.constants import FOLLOWING, RELATED
 from instaware.model.basis import Basis
 from instaware.model.gaussian import Array, Belief, Evidence, Observations, fit_sites
 from instaware.model.memory import Memory
@@ -49,6 +49,12 @@ class RuntimeModel:
     def familiarity(self, features: dict[str, float]) -> float:
         """Returns the similarity, from 0 to 1, to the nearest instance remembered."""
         return float(self.memory.neighbours(self._locate(features)[0])[1].max(initial=0))
+
+    def relatives(self, features: dict[str, float], key: str, shipped: bool = True) -> list[str]:
+        """Returns the keys of the other instances that may be of its family, nearest first."""
+        rows, similarity = self.memory.neighbours(self._locate(features)[0], key)
+        rows = rows[(similarity > RELATED) & (shipped | (self.memory.met[rows] > 0))]
+        return list(dict.fromkeys(self.memory.keys[rows].tolist()))
 
     def learn(self, features: dict[str, float], key: str, seen: Observations) -> None:
         """Takes in an instance. To replace what an earlier call said of it, `forget` it first."""

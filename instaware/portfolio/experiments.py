@@ -37,11 +37,13 @@ def next_experiment(
     mean, variance = forecast.belief.along(candidates.terms)
     noise = forecast.run_variance[candidates.engines]
     factor = np.clip(10 ** (2.3 * noise.max() ** 0.5), *HOPELESS)
-    cap = (
-        longest if len(mean) == 1 else float(min(longest, max(factor * 10 ** mean.min(), OVERHEAD)))
-    )
+    quality, cap = forecast.layout.quality, longest
+    if len(mean) > 1 and not quality:
+        cap = float(min(longest, max(factor * 10 ** mean.min(), OVERHEAD)))
     if random.random() < PROMISING:
         loss = candidates.terms @ forecast.belief.draw(random)
+    elif quality:
+        loss = -np.log(variance) - _jitter(len(mean), random)
     else:
         loss = -_information_rate(mean, variance, noise, cap, random)
     if forecast.failure:  # it too is drawn, so a setting is tried as often as it may work
@@ -53,7 +55,7 @@ def chance_within(candidates: Candidates, forecast: Forecast, seconds: float) ->
     """Returns the best chance that one of the candidates has of answering in that time."""
     mean, variance = forecast.belief.along(candidates.terms)
     spread = np.sqrt(variance + forecast.run_variance[candidates.engines])
-    in_time = normal_cdf((math.log10(seconds) - mean) / spread)
+    in_time = 1 if forecast.layout.quality else normal_cdf((math.log10(seconds) - mean) / spread)
     return float((in_time * forecast.can_answer(candidates.terms, candidates.engines)).max())
 
 
@@ -65,6 +67,9 @@ def _information_rate(
     seconds = cap * (np.array([0.3, 0.45, 0.25]) @ alive) + OVERHEAD
     # A capped run still says something, but far less.
     information = np.log1p(variance / noise * (1 - 0.9 * alive[-1]))
-    # Jitter, since the model's own idea of what is informative may be wrong.
-    jitter = np.random.default_rng(random.getrandbits(64)).gumbel(scale=0.5, size=len(mean))
-    return np.log(information / seconds) + jitter
+    return np.log(information / seconds) + _jitter(len(mean), random)
+
+
+def _jitter(size: int, random: Random) -> Array:
+    """The model's own idea of what is informative may be wrong."""
+    return np.random.default_rng(random.getrandbits(64)).gumbel(scale=0.5, size=size)

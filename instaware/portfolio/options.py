@@ -35,6 +35,7 @@ class Keywords(TypedDict, total=False):
     prior: bool
     target: "Target | str | os.PathLike[str] | None"
     cluster: str | None
+    objective: str | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Options:
     prior: bool = True
     target: Any = None  # a `Target`, or the path of one
     cluster: str | None = None
+    objective: str | None = None  # in place of the target's own
 
     @classmethod
     def of(cls, call: str, given: Mapping[str, Any], *unused: str) -> "Options":
@@ -72,8 +74,12 @@ class Options:
         if self.target is not None:
             from instaware.engines.targets.files import read_target
 
-            object.__setattr__(self, "target", read_target(self.target))
+            object.__setattr__(self, "target", read_target(self.target, self.objective))
             self.refuse("a --target", "engine", "max_steps")
+        elif self.objective not in (None, "runtime"):
+            raise InstawareError(
+                "the objective of the built-in engines is runtime; name a --target"
+            )
         if self.engine not in ("auto", *self.scenario.engines):
             known = ", ".join(self.scenario.engines)
             raise InstawareError(f"no engine {self.engine!r}; choose auto, {known}")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from instaware import constants as c
+from instaware.engines.interface import Analysis
 from instaware.learning.forecast import Forecast
 from instaware.learning.particles import Particles
 from instaware.model.gaussian import Array, Belief, log_expected
@@ -51,13 +52,18 @@ class Scheduler:
     literals: int = 0
     jobs: int = 1
     random: Random | None = None
-    decisive: Collection[str] = ()  # engines, as their `Analysis` says
+    analyses: Mapping[str, Analysis] = field(default_factory=dict)  # of the engines that need one
 
     def __post_init__(self) -> None:
         self._particles = Particles(self.forecast, c.PARTICLES[0])
         self._resumable = self.candidates.of(name for name, yes in self.resumes.items() if yes)
         self._refutes = self.forecast.layout.refutes[self.candidates.engines]
         self._works = self.forecast.works(self.candidates.terms)
+        self._decisive = [name for name, found in self.analyses.items() if found.decisive]
+        self._timed = self.candidates.of(n for n, found in self.analyses.items() if found.timed)
+        risk = self.forecast.risk(self.candidates.terms, self.candidates.engines)
+        may_lead = self._refutes & self._resumable & ~self.candidates.of(self.analyses)
+        self._leaders = np.flatnonzero(may_lead)[np.argsort(risk[may_lead])]
 
     def next(self, state: State, left: float) -> Step | None:
         """`left` is the seconds until the time limit."""
@@ -72,7 +78,9 @@ class Scheduler:
         for setting, cost in state.suspended.items():
             if (row := self.candidates.rows.get(setting)) is not None:
                 done[row] = cost
-        rows = self._shortlist(mean, variance, allowed, done)
+        # The CDCL run that leads is chosen for the long haul, and not for its next moments.
+        lead = self._leaders[allowed[self._leaders]][:1]
+        rows = np.union1d(self._shortlist(mean, variance, allowed, done), lead)
 
         # A run that cannot be suspended is lost when it is stopped, so it is given long.
         noise = self.forecast.run_variance[self.candidates.engines[rows]]
@@ -88,8 +96,7 @@ class Scheduler:
         if (refutes := self._refutes[rows] & ~whole).any():
             local = spent - state.seconds_of(self.forecast.layout.complete)
             index[~refutes] *= np.interp(local, *c.LOCAL_TRUST)
-            behind = refutes & (done[rows] < done[rows][refutes].max())
-            index[behind & ~self.candidates.of(self.decisive)[rows]] *= c.SWITCH_TRUST
+            index[refutes & ~np.isin(rows, lead) & ~self._timed[rows]] *= c.SWITCH_TRUST
         best = int(index.argmax())
         setting = self.candidates.settings[rows[best]]
         if not whole[best]:
@@ -122,7 +129,7 @@ class Scheduler:
         allowed = self.candidates.of(state.engines)
         allowed[[rows[setting] for setting in state.barred if setting in rows]] = False
         complete, spent = self.forecast.layout.complete, sum(run.cost for run in state.runs)
-        for engines, share in ((complete, c.COMPLETE_SHARE), (self.decisive, c.DECISIVE_SHARE)):
+        for engines, share in ((complete, c.COMPLETE_SHARE), (self._decisive, c.DECISIVE_SHARE)):
             owed = allowed & self.candidates.of(engines)
             if state.seconds_of(engines) < share * spent and owed.any():
                 allowed = owed

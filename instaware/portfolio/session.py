@@ -119,6 +119,10 @@ class Session:
         params = engine.defaults(self.problem) | self._fixed.get(name, {})
         return Setting(name, engine.space.complete(params))
 
+    def baseline(self) -> Setting:
+        """Returns what the user would run without us: a default, and Kissat's if that is allowed."""
+        return self.default("kissat" if "kissat" in self._fixed else next(iter(self._fixed)))
+
     def propagate(self) -> bool:
         """Answers if unit propagation decides the formula, and returns whether it does."""
         problem = self.problem
@@ -342,7 +346,7 @@ class Session:
             return self.tell(DETAIL + cause)
         name, engine = run.setting.engine, self.engines[run.setting.engine]
         with self.lock:
-            run.finished, run.failed, self.failure = False, True, cause
+            run.finished, run.failed, run.quality, self.failure = False, True, None, cause
             self.workspace.count_run(run, cause)
             own = [other.failed for other in self.runs if other.setting.engine == name]
             if not engine.may_crash:  # one of ours gets another chance only under another setting

@@ -25,6 +25,8 @@ MODEL_ADDRESS_SPACE = 300 * 2**20
 
 def solve(session: Session, predictor: Predictor) -> None:
     """Returns when the session is over."""
+    if session.options.scenario.by_quality:
+        return _for_quality(session, predictor)
     if not session.options.has_choice():
         (engine,) = session.allowed
         if (_is_huge(session) and session.engines[engine].proves) or not session.propagate():
@@ -50,13 +52,30 @@ def solve(session: Session, predictor: Predictor) -> None:
     _follow(session, predictor, scheduler)
 
 
+def _for_quality(session: Session, predictor: Predictor) -> None:
+    """One whole run with the setting that promises most; the default, if that gives no result."""
+    from instaware.portfolio.candidates import candidates_for
+
+    settings = [session.baseline()]
+    if session.options.has_choice() and session.describe():
+        forecast = forecast_for(session, predictor)
+        settings[:0] = [candidates_for(session, forecast).best(forecast)] * forecast.experienced
+    for setting in dict.fromkeys(settings):
+        if not session.over:  # an anytime solver uses all of its cutoff, and must then report
+            left = c.ANYTIME_SHARE * session.deadline.left()
+            session.advance(setting, min(session.options.scenario.cutoff or math.inf, left))
+
+
 def forecast_for(session: Session, predictor: Predictor) -> "Forecast":
     """Also takes up what the store knows of this very instance."""
     earlier = predictor.history.of(session.problem.key, 4) if predictor.sees_history else []
     session.repeats = max((episode.revision for episode in earlier), default=0)
     known = [x for x in (*(e.status for e in earlier), session.status) if x in ("SAT", "UNSAT")]
     forecast = predictor.predict(session.problem.key, session.features)
-    return replace(forecast, status=known[-1]) if known else forecast
+    layout = forecast.layout
+    like = {name: other for name, other in layout.like.items() if other in session.allowed}
+    anchors = layout.terms(session.default(like.get(name, name)) for name in layout.spaces)
+    return replace(forecast, status=known[-1] if known else forecast.status, anchors=anchors)
 
 
 def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) -> "Scheduler":
@@ -72,7 +91,7 @@ def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) 
         session.problem.size,
         session.options.jobs,
         Random(f"{session.options.seed} {posterior.runs}") if trials else None,
-        [n for n in session.allowed if (a := session.engines[n].analysis) and a.decisive],
+        {n: a for n in session.allowed if (a := session.engines[n].analysis)},
     )
 
 
@@ -126,6 +145,8 @@ def _open(session: Session, predictor: Predictor) -> None:
                 session.advance(setting, seconds)
         if "cadical" in allowed:
             session.probe("cadical")
+            if not (warm or session.over):  # it will probably lead, and may be about to finish
+                session.advance(session.default("cadical"), c.CDCL_OPENING)
     if not session.over:
         session.measure(*GROUPS)
 

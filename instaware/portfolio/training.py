@@ -48,7 +48,7 @@ def experiments(
         name = min(weights, key=lambda name: (seconds[name] + share / 10) / weights[name])
         candidates = by_engine[name]
         # Short caps let more instances be seen, but only where runs can finish under them.
-        typical = 10 ** min((candidates.terms @ forecast.belief.mean).min(), 30)
+        typical = 10 ** (candidates.terms @ forecast.belief.mean).min().clip(-30, 30)
         longest = min(limit, max(share / 3, 4 * typical * (weights[name] > 0.3))) if ours else limit
         experiment = Experiment(session.default(name), longest)
         if ours or made or session.repeats:
@@ -61,11 +61,11 @@ def experiments(
         run = session.run(experiment.setting, min(cap, limit))
         seconds[name] += run.seconds  # type: ignore[assignment]
         counts[name] += 1
-        first.annotate([run])
+        first.annotate([run] if not first.layout.quality else [])  # that scale will not last
         made.append(run)
         yield run
         forecast = first.given([run for run in made if run.cost], session.status)
-        if any(run.failed for run in made):
+        if any(map(first.layout.is_failure, made)):
             forecast = predictor.with_failures(forecast, session.problem.key, made)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from instaware.records import Episode
+from instaware.records import LARGEST_QUALITY, Episode
 
 STATUSES = ("SAT", "UNSAT", "SUCCESS", "UNKNOWN")
 LONGEST = 1e10  # seconds
@@ -20,6 +20,8 @@ def check(episode: Episode) -> Episode:
         _fields(run, ("machine",), ("cost", "seconds"), LONGEST)
         _fields(run, (), ("position", "cost_version"), 2**63)
         _fields(run, (), ("seed",), 2**63, low=-(2**63))
+        if run.quality is not None:
+            _fields(run, (), ("quality",), LARGEST_QUALITY, low=-LARGEST_QUALITY)
         if (run.predicted, run.predicted_sd) != (None, None):
             _fields(run, (), ("predicted", "predicted_sd"), 99, low=-99)
     return episode

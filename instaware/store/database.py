@@ -20,7 +20,7 @@ from instaware.store.schema import FORMAT, StoreError, prepare
 PAGE = 256  # episodes read at a time, so that no reader holds the lock for long
 RUN_FIELDS = (
     "seed", "cost", "seconds", "finished", "predicted", "predicted_sd", "cost_version", "position",
-    "probe", "failed", "machine",
+    "probe", "failed", "machine", "quality",
 )  # fmt: skip
 
 

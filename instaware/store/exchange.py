@@ -26,7 +26,7 @@ COLUMNS = (
     "feature_version",
     "features",
 )
-LATER_COLUMNS = ("failed", "machine")  # which an export of format 1 lacks
+LATER_COLUMNS = ("failed", "machine", "quality")  # which an export of format 1 lacks
 
 
 def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
@@ -41,6 +41,7 @@ def write_rows(episodes: Iterable[Episode], file: TextIO) -> int:
                 as_text(r.setting.engine), json.dumps(r.setting.params), r.seed, r.cost,
                 r.cost_version, r.seconds, int(r.finished), int(r.probe), r.predicted,
                 r.predicted_sd, e.feature_version, features, int(r.failed), as_text(r.machine),
+                r.quality,
             ])  # fmt: skip
         runs += len(e.runs)
     return runs
@@ -77,6 +78,10 @@ def _cell(row: dict[str, str], column: str, kind: Callable[[str], Any] = float) 
         raise ValueError(f"{column} cannot be {row[column][:60]!r}") from None
 
 
+def _optional(word: str) -> float | None:
+    return float(word) if word else None
+
+
 def _flag(word: str) -> bool:
     return {"1": True, "true": True, "0": False, "false": False}[word.lower()]
 
@@ -91,12 +96,12 @@ def _episode(key: str, row: dict[str, str]) -> Episode:
 
 
 def _run(row: dict[str, str]) -> Run:
-    row = {"failed": "0", "machine": ""} | row
+    row = {"failed": "0", "machine": "", "quality": ""} | row
     kinds: dict[str, Callable[[str], Any]] = {
         **dict.fromkeys(("seed", "cost_version", "position"), int),
         **dict.fromkeys(("cost", "seconds"), float),
         **dict.fromkeys(("finished", "probe", "failed"), _flag),
-        **dict.fromkeys(("predicted", "predicted_sd"), lambda word: float(word) if word else None),
+        **dict.fromkeys(("predicted", "predicted_sd", "quality"), _optional),
         "machine": from_text,
     }
     setting = Setting(_cell(row, "engine", from_text), _cell(row, "params", json.loads))

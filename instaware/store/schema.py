@@ -26,6 +26,7 @@ MIGRATIONS = (
         "CREATE INDEX episodes_by_revision ON episodes (revision)",
         "ALTER TABLE runs ADD COLUMN failed INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE runs ADD COLUMN machine TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE runs ADD COLUMN quality REAL",
         "CREATE TABLE machines (machine TEXT PRIMARY KEY, factor REAL NOT NULL)",
     ),
 )
@@ -34,7 +35,7 @@ FORMAT = len(MIGRATIONS)
 VIEWS = {
     1: (
         "episodes AS SELECT *, number AS revision FROM main.episodes",
-        "runs AS SELECT *, 0 AS failed, '' AS machine FROM main.runs",
+        "runs AS SELECT *, 0 AS failed, '' AS machine, NULL AS quality FROM main.runs",
         "machines AS SELECT '' AS machine, 1 AS factor WHERE 0",
     )
 }

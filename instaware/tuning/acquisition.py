@@ -47,8 +47,7 @@ class Prices:
         ]
         self._cached = defaultdict[object, set[int]](set)
         self._instances = max(1, min(race.length, race.instances))
-        with race.lock:
-            results = {setting: dict(runs) for setting, runs in race.results.items()}
+        results = race.of_its_engine()
         terms, self._weights = layout.terms(results), []
         for stage in range(len(stages)):
             rows = []

@@ -10,7 +10,7 @@ from instaware.errors import InstawareError
 from instaware.learning.predictor import Predictor
 from instaware.portfolio.session import Session
 from instaware.portfolio.workspace import Workspace
-from instaware.records import COST_VERSION, Run, Setting, merged, seed_of
+from instaware.records import COST_VERSION, Run, Setting, seed_of
 
 COMMIT_EVERY = 2.0  # seconds
 LONGEST_GAP = 10  # instances in a row with no stored run: new ones, or ones that always fail
@@ -41,6 +41,8 @@ class Instances:
         self._purpose, self._predictor = purpose, predictor
         self._listed = workspace.options.scenario.seeds if listed else {}
         self.seconds = 0.0  # inside runs
+        # Stored runs that stand in for new ones, by instance, setting and seed.
+        self.replays, self.replayed = defaultdict[tuple[int, Setting, int], list[Run]](list), 0
         self._sessions: dict[int, Session | None] = {}
         self._unstored = defaultdict[int, list[Run]](list)
         self._opening = [threading.Lock() for _ in sources]
@@ -58,6 +60,12 @@ class Instances:
                     usable = session if session.describe() else None
                 self._sessions[number] = usable
             return self._sessions[number]
+
+    def first(self) -> Session:
+        """Returns the first that is usable."""
+        if not (first := next(filter(None, map(self.session, range(len(self.sources)))), None)):
+            raise self.workspace.failure("no instance needs any search")
+        return first
 
     def keys(self) -> set[str]:
         return {session.problem.key for session in self._sessions.values() if session}
@@ -78,14 +86,23 @@ class Instances:
         number, usable = pair % len(self.sources), None
         if not (session := self.session(number)):
             return None
+        seed = self.seed(session, pair)
+        while stored := self.replays.get((number, setting, seed)):
+            if not (run := stored.pop(0)).is_cut(cap):  # as by an interruption
+                self.replayed += 1
+                return run
+        if self._cannot_answer(session, setting):
+            return Run(setting, seed, failed=True)
         with self.workspace.skipping(self.deadline):
-            run = session.run(setting, cap, self.seed(session, pair))
+            run = session.run(setting, cap, seed)
             if (
                 not run.finished
                 and cap >= self.cutoff
                 and not session.engines[setting.engine].refutes
             ):
                 self._check_satisfiable(number, session)
+            if not run.finished and self._cannot_answer(session, setting):
+                return Run(setting, seed, failed=True)
             # The instance is taken to be at fault only if the default cannot solve it either.
             default = session.default(setting.engine)
             if run.failed and all(r.failed and r.setting != default for r in session.own_runs()):
@@ -102,15 +119,15 @@ class Instances:
         return usable
 
     def earlier(self, most_pairs: int) -> Iterator[tuple[int, Run]]:
-        """Yields the stored runs on this race's own pairs, each with its pair. A failure under any
-        other seed is given its instance's first pair."""
+        """Yields the stored runs on this race's own pairs in order, each with its pair. A failure
+        under any other seed is given its instance's first pair."""
         assert self._predictor
         history, gap = self._predictor.history, 0
         for number in range(len(self.sources)):
             if not (session := self.session(number)):
                 continue
             pairs = {self.seed(session, p): p for p in range(number, most_pairs, len(self.sources))}
-            stored = history.scaled(merged(history.of(session.problem.key, ALL)), history.factor)
+            stored = history.scaled(history.of(session.problem.key, ALL), history.factor)
             runs = [
                 run
                 for episode in stored
@@ -137,12 +154,20 @@ class Instances:
                 for number in news:
                     del self._unstored[number]
 
+    @staticmethod
+    def _cannot_answer(session: Session, setting: Setting) -> bool:
+        """Where another engine can, the instance stays, and this one is out of the race."""
+        futile = session.status == "UNSAT" and not session.engines[setting.engine].refutes
+        return len(session.options.engines()) > 1 and (
+            futile or setting.engine not in session.allowed
+        )
+
     def _check_satisfiable(self, number: int, session: Session) -> None:
         """Asks once, after a time-out: local search would spend one on every pair of a formula
         that has no solution."""
         if session.status == "UNKNOWN" and number not in self._checked:
             self._checked.add(number)
             session.run(Setting("cadical", {}), max(self.cutoff, REFUTING))
-        if session.status == "UNSAT":
+        if session.status == "UNSAT" and len(session.allowed) == 1:
             name = session.problem.name
             raise InstawareError(f"{name}: unsatisfiable, which local search cannot show")

@@ -13,6 +13,7 @@ from instaware.portfolio.candidates import Candidates, sampled_settings
 from instaware.records import Params, Setting
 from instaware.space.climb import climb
 from instaware.tuning.acquisition import ACQUISITIONS, Prices
+from instaware.tuning.quality import QualityRace
 from instaware.tuning.race import Race
 from instaware.tuning.surrogates import SURROGATES, Data, Surrogate, ignorance, regress
 
@@ -20,6 +21,7 @@ FIRST_RANDOM = 8  # settings, before there is anything to fit
 RANDOM_EVERY = 4  # so that a wrong model cannot hide a region for ever
 THINKING = 0.025  # of the time, at most, goes to fitting and proposing
 BATCH = 6  # settings from one fit, while there is no time for another
+FRESH = 3  # times what the last stage costs, that random settings may spend on earlier ones
 MOST_RUNS = 200  # of one setting in a fit; more would only slow it
 
 
@@ -43,7 +45,7 @@ class ModelBased:
         self.sampled = Candidates(
             self.layout, sampled_settings(self.layout, {engine: race.fixed}, seed)
         )
-        self._informed = bool(known)
+        self._informed, self._priced = bool(known), acquisition == "ei-per-cost"
         self._lock = threading.Lock()
         self._waiting: list[Setting] = []
         self._proposed = self._fits = 0
@@ -62,8 +64,12 @@ class ModelBased:
         self._proposed += 1
         early = not self._informed and max(len(race.results), self._proposed) < FIRST_RANDOM
         if early or not self._proposed % RANDOM_EVERY:
-            return race.sample(random)
-        if self._thought <= THINKING * (race.budget - race.deadline.left()):
+            return (
+                self._cheapened(race.sample(random), random)
+                if self._priced
+                else race.sample(random)
+            )
+        if race.counts_runs or self._thought <= THINKING * race.spent():
             start = perf_counter()
             self._waiting = self._favourites(random)
             self._thought += (perf_counter() - start) * (self._fits > 1)  # the first one imports
@@ -72,21 +78,38 @@ class ModelBased:
             self._waiting = [*map(race.setting, random.sample(near, min(len(near), BATCH)))]
         return self._waiting.pop(0) if self._waiting else race.sample(random)
 
-    def _fit(self, seed: int) -> Surrogate:
+    def _cheapened(self, setting: Setting, random: Random) -> Setting:
+        """Returns it with the incumbent's first stages, whose outputs are cached: the more often,
+        the dearer they are."""
         race = self.race
         with race.lock:
-            settings = [setting for setting, runs in race.results.items() if runs]
-            rows = [
-                (
-                    number,
-                    pair % race.instances,
-                    race.cutoff if t.failed else min(t.cost, race.cutoff),
-                    t.finished,
-                )
-                for number, setting in enumerate(settings)
-                for pair, t in list(race.results[setting].items())[:MOST_RUNS]
-            ]
-        data = Data.of(self.layout.terms(settings), rows)
+            runs = [run for own in race.results.values() for run in own.values() if run.stages]
+        last = sum(run.stages[-1] for run in runs if len(run.stages) == len(self.stages))
+        if random.random() * sum(run.cost for run in runs) <= FRESH * last:
+            return setting
+        return race.setting(self._on_cached(setting.params))
+
+    def _on_cached(self, params: Params) -> Params:
+        race, names = self.race, {name for stage in self.stages[:-1] for name in stage}
+        own = {name: value for name, value in params.items() if name not in names}
+        kept = {name: value for name, value in race.incumbent.params.items() if name in names}
+        return params if race.space.forbids(joined := race.space.complete(own | kept)) else joined
+
+    def _fit(self, seed: int) -> Surrogate:
+        race = self.race
+        results = race.of_its_engine()
+        rows = [
+            (number, pair % race.instances, run)
+            for number, runs in enumerate(results.values())
+            for pair, run in list(runs.items())[:MOST_RUNS]
+        ]
+        terms = self.layout.terms(results)
+        if isinstance(race, QualityRace):
+            data = Data.of_qualities(terms, [(n, at, run.quality) for n, at, run in rows])
+        else:
+            costs = (race.cutoff if run.failed else min(run.cost, race.cutoff) for *_, run in rows)
+            ended = zip(rows, costs, strict=True)
+            data = Data.of(terms, [(n, at, cost, run.finished) for (n, at, run), cost in ended])
         return SURROGATES[self.surrogate](data, regress(data, self.prior), seed)
 
     def _favourites(self, random: Random) -> list[Setting]:
@@ -95,9 +118,9 @@ class ModelBased:
         self._fits += 1
         # Price counts less as the budget runs out, and every third time not at all: else the
         # search would never leave what is cached.
-        priced = self.acquisition == "ei-per-cost" and self._fits % 3
+        priced = self._priced and self._fits % 3
         prices = Prices(race, self.layout, self.stages) if priced else None
-        cooling = race.deadline.left() / race.budget
+        cooling = 1 - race.used() / 2
 
         def loss(candidates: list[Params], terms: Array | None = None) -> Array:
             terms = self.layout.terms(map(race.setting, candidates)) if terms is None else terms
@@ -108,6 +131,11 @@ class ModelBased:
         sampled = [setting.params for setting in self.sampled.settings]
         losses = loss(sampled, self.sampled.terms)
         found = [sampled[at] for at in np.argsort(losses)[:BATCH]]
+        if prices and len(self.stages) > 1:
+            cheap = [
+                self._on_cached(params) for params in random.sample(sampled, min(len(sampled), 64))
+            ]
+            found.insert(0, cheap[loss(cheap).argmin()])
         for start in (incumbent.params, found[0]):
             found += climb(race.space, start, loss, race.fixed, random, rounds=3)
         ranked = dict.fromkeys(race.setting(found[at]) for at in np.argsort(loss(found)))

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, takewhile
 from random import Random
@@ -18,6 +18,8 @@ SHORTEST_CAP = 0.001
 MARGIN = 0.7
 INCUMBENT_SHARE = 0.1  # of the time, for its further runs
 OPENING_SHARE, OPENING_SAMPLES = 0.1, 4  # of the budget; and under each cap
+OPENING_RUNS = 12  # in its place, where the budget is in runs
+ENGINES_SHARE, ENGINES_PAIRS = 0.3, 12  # of the budget, and pairs, for choosing among engines
 BRIEFLY = 5  # times the incumbent's usual cost, or a twentieth of the cutoff
 MOST_PAIRS = 2000
 MOST_IDLE = 2000  # steps in a row that needed no run, which shows the space to be used up
@@ -28,7 +30,9 @@ class Race:
     """Pair `i` is instance `i % instances` under its seed number `i // instances`. The incumbent
     has run the first `length` pairs. Any number of threads may propose at once.
 
-    `run(setting, pair, cap)` makes a run; None says that its instance is unusable.
+    `run(setting, pair, cap)` makes a run; None says that its instance is unusable. `space`
+    and `fixed` are those of the incumbent's engine. With `most_runs`, nothing goes by the clock but
+    the deadline, so that a race repeats.
     """
 
     run: Callable[[Setting, int, float], Run | None]
@@ -44,6 +48,7 @@ class Race:
     results: dict[Setting, dict[int, Run]] = field(default_factory=lambda: defaultdict(dict))
     length: int = 0
     most_runs: float = math.inf
+    most_cost: float = math.inf  # of all its runs
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()
@@ -53,13 +58,35 @@ class Race:
         self.failures = defaultdict[Setting, set[int]](set)  # the pairs on which each has failed
         self._traps: dict[int, int] = {}  # for each instance on which a run failed, one such pair
         self.runs = self._idle = 0
-        self._extending = 0.0  # seconds
+        self.total_cost = 0.0
+        self._extending = 0.0  # of what is `spent`
         self._standing: tuple[object, list[float]] = None, []
         self._claimed: set[tuple[Setting, int]] = set()
         self._changed = threading.Condition(self.lock)
 
+    @property
+    def counts_runs(self) -> bool:
+        return self.most_runs < math.inf
+
+    def spent(self) -> float:
+        """Returns the runs, or the seconds, that have been used."""
+        return self.runs if self.counts_runs else self.budget - self.deadline.left()
+
+    def used(self) -> float:
+        """Returns the share that is gone of the tightest budget."""
+        whole = self.most_runs if self.counts_runs else self.budget
+        return min(max(self.spent() / whole, self.total_cost / self.most_cost), 1)
+
     def setting(self, params: Params) -> Setting:
         return Setting(self.incumbent.engine, params)
+
+    def of_its_engine(self) -> dict[Setting, dict[int, Run]]:
+        """Returns a copy of the results of the incumbent's engine."""
+        with self.lock:
+            engine = self.incumbent.engine
+            return {
+                s: dict(runs) for s, runs in self.results.items() if runs and s.engine == engine
+            }
 
     def known(self, setting: Setting, pair: int) -> float | None:
         """The run's penalised cost; None if it has not been made, or was capped."""
@@ -144,7 +171,8 @@ class Race:
     def mean(self) -> float:
         """Returns the incumbent's mean penalised cost."""
         costs = self.standing()[1]
-        return sum(costs) / max(len(costs) - costs.count(0), 1)
+        usable = sum(pair % self.instances not in self.unusable for pair in range(len(costs)))
+        return sum(costs) / usable if usable else math.nan
 
     def challenge(self, setting: Setting, random: Random, margin: float = MARGIN) -> bool:
         """Runs it on the incumbent's pairs for as long as it keeps up; True if it takes over."""
@@ -155,20 +183,28 @@ class Race:
             # An incumbent that has failed stays only until any sound setting is found.
             if self.has_failed(incumbent) and self.is_sound(setting) and self.elect():
                 return self.incumbent == setting
-            lead = squares = 0.0
-            for done, pair in enumerate(self._order(setting, theirs, random), 1):
-                squares += min(theirs[pair], self.cutoff) ** 2
-                slack = margin * math.sqrt(squares * (1 - done / len(theirs)))
-                lead += theirs[pair] - self.cost(setting, pair, theirs[pair] + lead + slack)
-                behind = lead < -slack or (lead <= 0 and theirs[pair] >= self.cutoff)
-                if behind or self.has_failed(setting):
-                    return False
+            if (lead := self._lead(setting, theirs, random, margin)) is None:
+                return False
             if lead > 0 and not self.is_sound(setting):
                 return False
             with self.lock:
                 if (incumbent, len(theirs)) == (self.incumbent, self.length):  # else it moved on
                     self.incumbent = setting if lead > 0 else incumbent
                     return lead > 0
+
+    def _lead(
+        self, setting: Setting, theirs: list[float], random: Random, margin: float
+    ) -> float | None:
+        """Returns by how much it beats the incumbent's costs, or None once it is too far behind."""
+        lead = squares = 0.0
+        for done, pair in enumerate(self._order(setting, theirs, random), 1):
+            squares += min(theirs[pair], self.cutoff) ** 2
+            slack = margin * math.sqrt(squares * (1 - done / len(theirs)))
+            lead += theirs[pair] - self.cost(setting, pair, theirs[pair] + lead + slack)
+            behind = lead < -slack or (lead <= 0 and theirs[pair] >= self.cutoff)
+            if behind or self.has_failed(setting):
+                return None
+        return lead
 
     def _order(self, setting: Setting, costs: list[float], random: Random) -> Iterator[int]:
         """From a random pair on. Time-outs come last, since they are dear. But one is tried
@@ -188,43 +224,66 @@ class Race:
 
     def extend(self, force: bool = False) -> None:
         """Gives the incumbent another pair, if that is within its share of the time."""
-        left = self.deadline.left()
-        due = (
-            force
-            or self._idle > MOST_IDLE // 100
-            or self._extending <= INCUMBENT_SHARE * (self.budget - left)
-        )
+        spent = self.spent()
+        idle = self._idle > MOST_IDLE // 100
+        due = force or idle or self._extending <= INCUMBENT_SHARE * spent
         incumbent, pair = self.incumbent, self.length
         if due and pair < self.most_pairs and (force or (incumbent, pair) not in self._claimed):
             self.cost(incumbent, pair)
             with self.lock:
-                self._extending += left - self.deadline.left()
+                self._extending += self.spent() - spent
                 self.length += (incumbent, pair) == (self.incumbent, self.length)
         if self._traps and not self.is_sound(self.incumbent):
             self.elect()
 
-    def open(self, random: Random, guess: Setting) -> None:
+    def open(self, random: Random, guesses: Sequence[Setting] = ()) -> None:
         """Finds a first incumbent under caps that grow, each on another instance. A default can
         be a hundred times too slow, and every challenger would be allowed as long."""
         default, until = self.incumbent, self.deadline.left() - OPENING_SHARE * self.budget
+        several = any(guess.engine != default.engine for guess in guesses)
         caps = (max(self.cutoff / 500, 0.01) * 2.5**n for n in count())
         tries = (
             (setting, level % self.instances, cap)
             for level, cap in enumerate(takewhile(lambda cap: cap < self.cutoff, caps))
-            for setting in (default, guess, *(self.sample(random) for _ in range(OPENING_SAMPLES)))
+            for setting in (
+                default,
+                *guesses,
+                *(self.sample(random) for _ in range(0 if several else OPENING_SAMPLES)),
+            )
         )
+        first = guesses[0] if guesses else default
         for setting, pair, cap in tries:
-            if self.length or self.deadline.left() - cap < until:
+            over = (
+                self.runs >= OPENING_RUNS
+                if self.counts_runs
+                else self.deadline.left() - cap < until
+            )
+            if self.length or over:
                 break
-            if 0 < self.cost(setting, pair, cap) < math.inf:
-                guess = setting
+            if 0 < self.cost(setting, pair, cap) < math.inf and not self.has_failed(setting):
+                first = setting
                 break
+        self._seat(first)
+        self.challenge(default, random)
+
+    def choose_engine(self, random: Random, entrants: Sequence[Setting]) -> None:
+        """Races settings of several engines, on more and more pairs."""
+        for pairs in (2, 4, ENGINES_PAIRS):
+            for _ in range(min(pairs, self.most_pairs) - self.length):
+                if self.used() < ENGINES_SHARE:
+                    self.extend(force=True)
+            for setting in entrants:
+                self.step()
+                self.challenge(setting, random)
+            if self.used() > ENGINES_SHARE:
+                return
+
+    def _seat(self, first: Setting) -> None:
         with self.lock:
-            self.incumbent = self.incumbent if self.length else guess
-        while not self.mean():
+            self.incumbent = self.incumbent if self.length else first
+        while math.isnan(self.mean()):
             self.step()
             self.extend(force=True)
-        self.challenge(default, random)
 
     def sample(self, random: Random) -> Setting:
         """Half the time near the default, since in a large space most settings are poor."""
@@ -235,11 +294,7 @@ class Race:
         """Proposers call this between settings. It raises `Expired` when there is no more to do."""
         self.deadline.check()
         self._idle += 1
-        if (
-            self._idle > MOST_IDLE
-            or self.runs >= self.most_runs
-            or len(self.unusable) == self.instances
-        ):
+        if self._idle > MOST_IDLE or self.used() >= 1 or len(self.unusable) == self.instances:
             raise Expired
         self.on_step()
 
@@ -254,7 +309,7 @@ class Race:
     def _make(self, setting: Setting, pair: int, cap: float) -> None:
         try:
             self.deadline.check()
-            if self.runs >= self.most_runs:
+            if self.used() >= 1:
                 raise Expired
             run = self.run(setting, pair, cap)
             # A run that the budget cut short decides nothing, unless it is all that there is.
@@ -264,6 +319,7 @@ class Race:
             with self.lock:
                 if run:
                     self.record(setting, pair, run)
+                    self.total_cost += run.cost
                 else:
                     self.unusable.add(pair % self.instances)
                 self.runs, self._idle = self.runs + 1, 0

@@ -1,8 +1,8 @@
 """Choosing a proposer, and setting it to work on a race."""
 
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -66,39 +66,56 @@ def search(
     """`model` gives the search its start, so it must not know the instances that are held out."""
     options, workspace = train.workspace.options, train.workspace
     stages = [names for _, names in options.target.stages] if options.target else [()]
-    known, guess = _foreknowledge(train, default, model)
-    propose = method.proposer(race, options.seed, stages, known)
-
-    def lane(number: int) -> None:
-        random = Random(seed_of(options.seed, number, len(race.results)))
-        try:
-            race.open(random, guess)
-            propose(random)
-        except Expired:
-            pass
-        except BaseException:
-            race.deadline.stop()
-            raise
-
     try:
-        workspace.each(lane, range(workspace.slots))
+        sessions = [*filter(None, map(train.session, range(min(FORESEEN, len(train.sources)))))]
+        if not sessions:
+            sessions = [train.first()]
+        known, guesses = _foreknowledge(sessions, model)
+        random = Random(seed_of(options.seed, len(race.results)))
+        race.open(random, guesses)
+        if len(options.engines()) > 1:
+            race.choose_engine(random, [*guesses, default])
+        engine = race.incumbent.engine
+        race.space, race.fixed = options.scenario.engines[engine].space, options.engines()[engine]
+        if race.space.parameters:
+            propose = method.proposer(race, options.seed, stages, known)
+            workspace.each(partial(_lane, race, propose, random.random()), range(workspace.slots))
+    except Expired:
+        pass
     finally:
         train.commit()
 
 
-def _foreknowledge(train: Instances, default: Setting, model: Predictor) -> tuple[Known, Setting]:
-    """Returns what the per-instance model believes of the first few instances, and its best setting."""
-    sessions: list[Session] = []
-    with contextlib.suppress(Expired):
-        for number in range(min(FORESEEN, len(train.sources)) if model.posterior().runs else 0):
-            sessions += filter(None, [train.session(number)])
-    if not sessions:
-        return None, default
+def _lane(race: Race, propose: Callable[[Random], None], seed: float, number: int) -> None:
+    try:
+        propose(Random(seed_of(seed, number)))
+    except Expired:
+        pass
+    except BaseException:
+        race.deadline.stop()
+        raise
+
+
+def _foreknowledge(sessions: list[Session], model: Predictor) -> tuple[Known, list[Setting]]:
+    """Returns what the per-instance model believes of these instances; and its best setting of each
+    engine that can answer them all, the most promising first, with those engines' defaults."""
+    first, refuted = sessions[0], any(session.status == "UNSAT" for session in sessions)
+    engines = [name for name in first.allowed if all(name in s.allowed for s in sessions)]
+    engines = [name for name in engines if first.engines[name].refutes or not refuted] or engines
+    defaults = list(map(first.default, engines))
+    if not model.posterior().runs:
+        return None, defaults
     forecasts = [forecast_for(session, model) for session in sessions]
     belief = Belief(
         np.mean([forecast.belief.mean for forecast in forecasts], 0),
         np.mean([forecast.belief.covariance for forecast in forecasts], 0),
     )
     forecast = replace(forecasts[0], belief=belief, status="SAT")
-    candidates = candidates_for(sessions[0], forecast, model.posterior().candidates)
-    return (model.layout, belief), candidates.best(forecast)
+    candidates = candidates_for(first, forecast, model.posterior().candidates)
+    best: dict[str, Setting] = {}
+    for row in forecast.risk(candidates.terms, candidates.engines).argsort():
+        if (setting := candidates.settings[row]).engine in engines:
+            best.setdefault(setting.engine, setting)
+    # A quality is on another scale in the race than in the model.
+    known = None if first.options.scenario.by_quality else (model.layout, belief)
+    return known, list(dict.fromkeys([*best.values(), *defaults]))

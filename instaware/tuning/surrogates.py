@@ -15,6 +15,7 @@ from instaware.model.gaussian import Array, Belief, Observations, fit_sites, tai
 Surrogate = Callable[[Array], tuple[Array, Array]]
 TERM_SD = np.array([2.0, 1.0, 1.0, 0.7])  # before any data, by degree
 MOST_GP_SETTINGS = 300
+NEAR = 0.2  # the share of runs whose quality counts as near the best
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,19 @@ class Data:
         """From each run's setting, instance, cost and whether it finished."""
         setting, instance, cost, exact = map(np.array, zip(*runs, strict=True))
         return cls(terms, setting, instance, np.log10(cost.clip(LOWEST_COST)), exact)
+
+    @classmethod
+    def of_qualities(cls, terms: Array, runs: list[tuple[int, int, float | None]]) -> "Data":
+        """A run's value is the log of its distance from the best on its instance, which tells good
+        settings apart however bad the worst are. A run with no quality is at least the worst."""
+        setting, instance, quality = np.array(runs, float).T
+        setting, instance, exact = setting.astype(int), instance.astype(int), ~np.isnan(quality)
+        best = np.full(instance.max() + 1, np.inf)
+        np.minimum.at(best, instance[exact], quality[exact])
+        gaps = quality - best[instance]
+        positive = gaps[gaps > 0] if (gaps > 0).any() else np.ones(1)
+        value = np.log10(1 + np.nan_to_num(gaps, nan=positive.max()) / np.quantile(positive, NEAR))
+        return cls(terms, setting, instance, value - 1, exact)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ IMPROVING = cython.declare(cython.const[cython.double], -0.1)
 HEAVIEST = cython.declare(cython.const[cython.double], 1000)
 # Scores this close, in units, are tied: they differ only by the order of their additions.
 TIE = cython.declare(cython.const[cython.double], 1e-9)
+LONG = cython.declare(cython.const[cython.double], 5.5)  # literals of the mean clause, pairs apart
 LARGEST_UNIT = cython.declare(cython.const[cython.double], 1e150)
 
 
@@ -56,6 +57,9 @@ class Saps(Walk):
     # Whether a flip first sorts its clauses by kind, without a branch. In long lists the next kind
     # cannot be predicted; in short ones, sorting costs more than it saves.
     sorting: cython.bint
+    # Of long clauses, few ever have under two true literals. Their counts then stand apart, where
+    # they fit the fastest cache, and a critical variable is looked for only when it is needed.
+    counts: cython.p_ushort
     scanned: cython.p_double  # scratch: the candidates' scores
     picked: cython.p_int  # scratch: tied variables, or clauses whose critical variable changed
     turned: cython.p_int  # scratch: clauses that a flip satisfied or broke
@@ -90,6 +94,9 @@ class Saps(Walk):
         self.offset = self.unit = 1
         self.total = index.clauses
         self.sorting = index.first[index.variables + 1] > 12.0 * index.variables
+        literals: cython.int = index.starts[index.clauses] - index.pairs
+        if literals > LONG * (index.clauses - index.pairs // 2) and index.variables < 2**16:
+            self.counts = cython.cast(cython.p_ushort, self.allocate(2 * index.clauses))
         with cython.nogil:
             self.recompute()
 
@@ -294,7 +301,9 @@ class Saps(Walk):
         self.work += 60
         if self.index.pairs:
             self.flip_in_pairs(literal)
-        if self.sorting:
+        if self.counts:
+            self.flip_in_long_clauses(literal, variable)
+        elif self.sorting:
             self.flip_in_long_lists(literal, variable)
         else:
             self.gain_true_literal(literal, variable, False)
@@ -310,6 +319,52 @@ class Saps(Walk):
         """Not inlined, so that its loops have the registers to themselves."""
         self.gain_true_literal(literal, variable, True)
         self.lose_true_literal(-literal, variable, True)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def flip_in_long_clauses(self, literal: cython.int, variable: cython.int) -> cython.void:
+        at: cython.int
+        for at in range(self.recount(literal, 1)):
+            clause = self.picked[at]
+            if self.counts[clause] == 1:
+                self.satisfy(clause)
+            else:
+                self.fall(self.true_variables(clause) ^ variable, self.clauses[clause].weight, 1)
+        for at in range(self.recount(-literal, -1)):
+            clause = self.picked[at]
+            if self.counts[clause]:
+                self.rise(self.true_variables(clause), self.clauses[clause].weight, 1)
+            else:
+                self.falsify(clause)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def recount(self, literal: cython.int, change: cython.int) -> cython.int:
+        """Picks the clauses that have under two true literals before or after, and counts them."""
+        counts, holders, picked = self.counts, self.index.clause, self.picked
+        start, end = self.index.first[literal], self.index.first[literal + 1]
+        found: cython.Py_ssize_t = 0
+        at: cython.Py_ssize_t
+        for at in range(start, end):
+            clause = holders[at]
+            trues: cython.int = counts[clause] + change
+            counts[clause], picked[found] = trues, clause
+            found += trues < 2 + (change > 0)
+        self.work += end - start + 5 * found
+        return found
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def true_variables(self, clause: cython.int) -> cython.int:
+        """Returns their XOR."""
+        both: cython.int = 0
+        true_literals(self, clause, cython.address(both))
+        return both
 
     @cython.cfunc
     @cython.inline
@@ -485,6 +540,8 @@ class Saps(Walk):
         for clause in range(self.index.clauses):
             trues = true_literals(self, clause, cython.address(critical))
             self.clauses[clause].trues, self.clauses[clause].critical = trues, critical
+            if self.counts:
+                self.counts[clause] = trues
             self.unsatisfied.members[self.unsatisfied.size] = clause
             self.unsatisfied.size += trues == 0
         # Apart, and without a branch, so that a large formula's cache misses overlap.

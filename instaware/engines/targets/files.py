@@ -17,17 +17,22 @@ NUMBER, WORDS = int | float, str | list
 KEYS: dict[str, Any] = {
     "command": WORDS, "param": WORDS, "space": str, "reply": str, "features": WORDS, "name": str,
     "cutoff": NUMBER, "memory": NUMBER, "cache": NUMBER, "instances": str, "files": list,
-    "deterministic": bool, "before": list, "defaults": dict,
+    "deterministic": bool, "before": list, "defaults": dict, "objective": str,
 }  # fmt: skip
 
 
-def read_target(path: Any) -> Target:
+def read_target(path: Any, objective: str | None = None) -> Target:
+    """`objective` replaces the file's own."""
     if isinstance(path, Target):
+        if objective not in (None, path.objective):
+            raise InstawareError("give the objective to `Target` itself")
         return path
     if not isinstance(path, str | os.PathLike):
         raise InstawareError("a target is a file, or `instaware.Target(callable, space)`")
     text, file = read_text(path), Path(path).absolute()
     settings = _toml(text, file) if file.suffix.lower() == ".toml" else read_scenario(text, file)
+    if objective:
+        settings["objective"] = objective
     try:
         target = Target(**settings)
     except InstawareError as error:

@@ -11,7 +11,7 @@ from typing import Any
 from instaware.engines.interface import EngineFailure
 from instaware.errors import TargetError
 from instaware.execution.supervisor import Ending
-from instaware.records import Status
+from instaware.records import LARGEST_QUALITY, Status
 
 # No pattern may run on past the end of its line, or reading would take quadratic time.
 RESULT = re.compile(
@@ -21,7 +21,7 @@ RESULT = re.compile(
 ANSWER, VALUES = re.compile(rb"(?m)^s[ \t]+(\S+)"), re.compile(rb"(?m)^v[ \t](.*)")
 BLOCK = 2**20  # bytes searched at a time, so that other threads can keep to their limits
 LONGEST_RUNTIME = 1e9  # seconds
-FIELDS = ("status", "runtime", "model")  # of what a function returns
+FIELDS = ("status", "runtime", "model", "quality")  # of what a function returns
 STATUSES: dict[str, Status] = {
     **dict.fromkeys(("SAT", "SATISFIABLE"), "SAT"),
     **dict.fromkeys(("UNSAT", "UNSATISFIABLE"), "UNSAT"),
@@ -35,6 +35,7 @@ class Reply:
     status: Status
     runtime: float | None = None  # if it timed itself
     assignment: list[int] | None = None
+    quality: Any = None  # as it was given, since it is read only where it is the objective
 
 
 def from_sat_solver(ending: Ending, output: str) -> Reply:
@@ -62,9 +63,11 @@ def from_wrapper(ending: Ending, output: str) -> Reply:
         raise EngineFailure(ending.describe() if exit_status else "it printed no `Result for` line")
     line = lines[-1].decode(errors="replace").strip()
     if line.startswith("{"):  # AClib's newer wrappers
-        return _reported(_json(line), printed_assignment(text))
-    fields = (line + ",").split(",")
-    return _reported({"status": fields[0], "runtime": fields[1]}, printed_assignment(text))
+        fields = _json(line)
+        return _reported({"quality": fields.get("cost")} | fields, printed_assignment(text))
+    status, runtime, _, quality, *_ = (line + ",,,").split(",")
+    fields = {"status": status, "runtime": runtime, "quality": quality.strip() or None}
+    return _reported(fields, printed_assignment(text))
 
 
 def from_exit_status(ending: Ending, output: str) -> Reply:
@@ -73,7 +76,8 @@ def from_exit_status(ending: Ending, output: str) -> Reply:
     return Reply("SUCCESS")
 
 
-def from_function(ending: Ending, output: str) -> Reply:
+def from_function(ending: Ending, output: str, objective: str = "runtime") -> Reply:
+    """A bare number is the objective's value."""
     from_exit_status(ending, output)
     returned = _json(ending.returned)
     if returned is None or isinstance(returned, bool):
@@ -81,8 +85,10 @@ def from_function(ending: Ending, output: str) -> Reply:
     if isinstance(returned, dict):
         if unknown := [key for key in returned if key not in FIELDS]:
             raise TargetError(f"it returned {unknown[0]!r}, which is none of {', '.join(FIELDS)}")
+        if "quality" in returned and objective != "quality":
+            raise TargetError("it returned 'quality', but the objective is runtime")
         return _reported(returned, returned.get("model"))
-    return _reported({"status": returned} if isinstance(returned, str) else {"runtime": returned})
+    return _reported({"status": returned} if isinstance(returned, str) else {objective: returned})
 
 
 READERS: dict[str, Callable[[Ending, str], Reply]] = {
@@ -102,7 +108,17 @@ def _reported(fields: Any, assignment: Any = None) -> Reply:
     literals = isinstance(assignment, list) and {*map(type, assignment)} <= {int}
     if assignment is not None and not literals:
         raise EngineFailure("its model is not a list of literals")
-    return Reply(status, runtime, assignment)
+    return Reply(status, runtime, assignment, fields.get("quality"))
+
+
+def quality_of(reply: Reply) -> float:
+    try:
+        if abs(quality := float(reply.quality)) < LARGEST_QUALITY:
+            return quality
+    except (ValueError, TypeError, OverflowError):
+        pass
+    given = "no quality" if reply.quality is None else f"a quality of {str(reply.quality)[:40]!r}"
+    raise EngineFailure(f"it reported {given}")
 
 
 def _status(word: str) -> Status:

@@ -67,7 +67,7 @@ def read_scenario(text: str, file: Path) -> dict[str, Any]:
             raise InstawareError(f"{file}: {spelt[key]} is {given[key]}, and must be {expected}")
         return found
 
-    checked("objective", "runtime", "runtime", "runtime")
+    objective = checked("objective", "runtime|quality", "runtime", "runtime or quality")
     checked("across", "mean", "mean", "mean")
     penalty = checked("overall", r"(?:mean|par)([1-9]\d*)?", "mean10", "mean, or one like mean10")
     deterministic = checked("deterministic", "|".join(FLAGS), "0", "true or false")
@@ -97,6 +97,7 @@ def read_scenario(text: str, file: Path) -> dict[str, Any]:
         "run": [*words, *WRAPPER],
         "param": "-{name} {value}",
         "reply": "wrapper",
+        "objective": objective[0],
         "space": root / given["space"],
         "folder": str(folder),
         "steps": int(limits["steps"] or UNLIMITED),

@@ -6,6 +6,7 @@ import os
 from array import array
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from instaware.cnf.check import satisfies
@@ -69,10 +70,11 @@ class TargetSearch(Search):
         self.run.cost = max(sum(self.run.stages), LEAST_COST)
 
     def _stage(self, step: Action, use: Call, deadline: Deadline, last: bool) -> Answer | None:
-        read: Callable[[Ending, str], Reply] = replies.from_function
+        objective = self.target.objective if last else "runtime"
+        read: Callable[[Ending, str], Reply] = partial(replies.from_function, objective=objective)
         if isinstance(step, Command):
             read = replies.READERS[self.target.reply if last else "exit"]
-        grace = WRAPPER_GRACE if read is replies.from_wrapper else 0
+        grace = WRAPPER_GRACE if read is replies.from_wrapper or objective == "quality" else 0
         ending = step.run(replace(use, seconds=use.seconds + grace), deadline)
         self.run.seconds += ending.seconds
         if ending.status is None and not ending.fault:
@@ -83,6 +85,12 @@ class TargetSearch(Search):
             if ending.fault:
                 raise EngineFailure(ending.fault)
             reply = read(ending, use.values["output"])
+            # An anytime solver that is stopped at its cutoff still has a result.
+            if objective == "quality" and (reply.status != "UNKNOWN" or reply.quality is not None):
+                self.run.quality = replies.quality_of(reply)
+                reply = replace(
+                    reply, status=reply.status if reply.status != "UNKNOWN" else "SUCCESS"
+                )
             if reply.status == "UNKNOWN" and use.seconds == NO_CUTOFF:
                 raise EngineFailure("it gave up, though it had no limit")
             if not last and reply.status == "SUCCESS" and not os.path.isfile(use.values["output"]):

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import os
 import re
+import shlex
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,14 +19,15 @@ from instaware.deadline import Deadline
 from instaware.engines.interface import Engine
 from instaware.engines.problem import Problem
 from instaware.engines.scenario import Files, Scenario
-from instaware.engines.targets.actions import PLACEHOLDER, SUPPLIED, Action, Command, action
+from instaware.engines.targets.actions import PLACEHOLDER, SUPPLIED, Action, Call, Command, action
 from instaware.engines.targets.defaults import with_installed_defaults
 from instaware.engines.targets.features import Table
 from instaware.engines.targets.replies import READERS
-from instaware.engines.targets.search import TargetSearch, extract
+from instaware.engines.targets.search import NO_CUTOFF, TargetSearch, extract
 from instaware.errors import FormatError, InstawareError
+from instaware.execution.supervisor import Supervisor
 from instaware.files.text import read_text
-from instaware.records import BUILT_IN, TARGET_ENGINE, Features, Params, Setting
+from instaware.records import BUILT_IN, OBJECTIVES, TARGET_ENGINE, Features, Params, Setting
 from instaware.space import Space
 from instaware.space.pcs import read_pcs
 
@@ -60,6 +62,7 @@ class Target(Scenario):
     files: Sequence[str] = ()  # what else a cluster's workers need of `folder`, as globs
     defaults: Mapping[str, Any] | None = None  # a `command` that prints them, and a `pattern`
     steps: int = 2**31 - 1  # a wrapper's CUTOFF_LENGTH
+    objective: str = "runtime"  # or "quality"
 
     built_in = False
     baseline = "the default"
@@ -76,6 +79,8 @@ class Target(Scenario):
             raise InstawareError("files must be globs, relative to the target's folder")
         if self.reply not in READERS:
             raise InstawareError(f"reply must be {', '.join(READERS)}; not {self.reply!r}")
+        if self.objective not in OBJECTIVES:
+            raise InstawareError(f"objective must be runtime or quality, not {self.objective!r}")
         self.folder = os.path.abspath(self.folder)
         self.space = _space(self.space, self.folder)
         if self.defaults:
@@ -84,6 +89,8 @@ class Target(Scenario):
         self.action = self.stages[-1][0]
         if isinstance(self.action, Command):
             self.deterministic |= "seed" not in self.action.names
+            if self.by_quality and self.reply != "wrapper":
+                raise InstawareError('a command can report a quality only with reply = "wrapper"')
         elif self.reply != "sat":
             raise InstawareError("reply does not apply to a function, which returns its result")
         elif self.memory and not self.isolated and callable(self.run):
@@ -92,6 +99,7 @@ class Target(Scenario):
         self.name = self.name or self._own_name()
         if self.name == BUILT_IN:
             raise InstawareError(f"the name {BUILT_IN!r} belongs to the built-in engines")
+        self.name += "-quality" * self.by_quality  # its runs are kept apart from those for runtime
 
     @property
     def engines(self) -> Mapping[str, Engine]:  # type: ignore[override]
@@ -147,6 +155,16 @@ class Target(Scenario):
         if self.before or not isinstance(self.action, Command):
             return super().flags(setting)[1:]
         return self.action.setting(self.space.texts(setting.params))
+
+    def command(self, setting: Setting) -> str:
+        """It is the solver's own, if it is one command."""
+        if self.before or not isinstance(self.action, Command):
+            words = ["instaware", "solve", "FILE", "--target=TARGET", *self.flags(setting)]
+            return shlex.join(words)
+        values = {"instance": "FILE", "original": "FILE", "output": "OUTPUT", "seed": 1, "info": 0}
+        values |= {"cutoff": self.cutoff or NO_CUTOFF, "steps": self.steps}
+        texts, unused = self.space.texts(setting.params), Supervisor()
+        return self.action.shown(Call(values, setting.params, texts, self.folder, 0, None, unused))
 
     def signature(self) -> object:
         return super().signature(), self.features if isinstance(self.features, str | list) else None
