@@ -55,16 +55,20 @@ def test_the_budget_ends_a_stream(endless_file):
     ]
 
 
-def test_a_stream_grows_surer_and_faster(tmp_path):
-    def work():
-        results = instaware.stream(map(graph, range(100, 125)), learn=False, **SAPS)
-        return sum(run.cost for result in results for run in result.runs)
+def test_a_stream_grows_surer_and_faster():
+    def graphs(*seeds):
+        return [generators.flat(Random(seed), 220, 3, 4.8) for seed in range(*seeds)]
 
-    before, slow = instaware.predict(graph(99), **SAPS), work()
-    assert all(result.status == "SAT" for result in instaware.stream(map(graph, range(50)), **SAPS))
-    after = instaware.predict(graph(99), **SAPS)
+    def work():
+        results = instaware.stream(graphs(100, 130), learn=False, **SAPS)
+        return sum(run.work for result in results for run in result.runs)
+
+    (unseen,) = graphs(99, 100)
+    before, slow = instaware.predict(unseen, **SAPS), work()
+    assert all(result.status == "SAT" for result in instaware.stream(graphs(50), **SAPS))
+    after = instaware.predict(unseen, **SAPS)
     assert before.unfamiliar and not after.unfamiliar
-    assert after.log10_sd < 0.8 * before.log10_sd and work() < slow
+    assert after.log10_sd < 0.8 * before.log10_sd and 1.3 * work() < slow
 
 
 def test_separate_solves_learn_too(tmp_path):

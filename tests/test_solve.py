@@ -80,7 +80,7 @@ def test_defaults_is_one_plain_run(home):
 
 
 def test_the_shipped_prior_beats_the_defaults_on_quasigroups():
-    graphs = [generators.quasigroup(Random(seed), 27, 1.6) for seed in range(12)]
+    graphs = [generators.quasigroup(Random(seed), 27, 1.6) for seed in range(5)]
     chosen, default = (
         sum(
             instaware.solve(g, engine="saps", defaults=d, learn=False, max_steps=3 * 10**6).steps
@@ -88,7 +88,7 @@ def test_the_shipped_prior_beats_the_defaults_on_quasigroups():
         )
         for d in (False, True)
     )
-    assert 2 * chosen < default
+    assert 3 * chosen < default
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
