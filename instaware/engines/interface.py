@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from instaware.constants import CAUTION
 from instaware.deadline import Deadline
 from instaware.engines.problem import Problem
 from instaware.records import Features, Params, Run, Status
@@ -117,4 +118,5 @@ class Engine:
     # Published defaults that depend on the instance, over those of the space.
     defaults: Callable[[Problem], Params] = lambda problem: {}
     probes: Mapping[str, Probe] = field(default_factory=dict)
+    caution: float = CAUTION[0]  # see `Forecast.risk`
     samples: int | None = None  # random candidate settings, if not as many as its size calls for

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from instaware.constants import CAUTION
 from instaware.learning.layout import PROBIT_SD, Layout
 from instaware.model.gaussian import Array, Belief, fit_sites, log_expected, normal_cdf
 from instaware.records import Run, Setting, Status
@@ -25,7 +24,8 @@ class Forecast:
     status: Status = "UNKNOWN"  # as far as earlier runs have shown it
     experienced: bool = True  # whether the model has seen any run at all
     factor: float = 1.0  # of the machine that `belief` is for
-    anchors: Array | None = None  # for each engine, the terms of the default that it is held to
+    # For each engine: the terms of the default that it is held to, and by how many deviations.
+    anchors: tuple[Array, Array] | None = None
 
     def on_machine(self, factor: float) -> "Forecast":
         mean = self.belief.mean + math.log10(factor / self.factor) * self.layout.levels
@@ -67,8 +67,9 @@ class Forecast:
         mean, variance = self.belief.along(terms)
         expected = mean if self.layout.quality else log_expected(mean, variance)
         expected = expected - np.log10(self.works(terms) + 1e-9)
-        if self.anchors is not None:
-            expected += CAUTION * np.sqrt(self.belief.along(terms - self.anchors[engines])[1])
+        if self.anchors:
+            default, caution = (part[engines] for part in self.anchors)
+            expected += caution * np.sqrt(self.belief.along(terms - default)[1])
         return expected + NEVER * (self.can_answer(terms, engines) <= 0.5)
 
     def given(self, runs: list[Run], status: Status) -> "Forecast":

@@ -68,13 +68,16 @@ def _for_quality(session: Session, predictor: Predictor) -> None:
 
 def forecast_for(session: Session, predictor: Predictor) -> "Forecast":
     """Also takes up what the store knows of this very instance."""
+    import numpy as np
+
     earlier = predictor.history.of(session.problem.key, 4) if predictor.sees_history else []
     session.repeats = max((episode.revision for episode in earlier), default=0)
     known = [x for x in (*(e.status for e in earlier), session.status) if x in ("SAT", "UNSAT")]
     forecast = predictor.predict(session.problem.key, session.features)
     layout = forecast.layout
     like = {name: other for name, other in layout.like.items() if other in session.allowed}
-    anchors = layout.terms(session.default(like.get(name, name)) for name in layout.spaces)
+    defaults = layout.terms(session.default(like.get(name, name)) for name in layout.spaces)
+    anchors = defaults, np.array([session.engines[name].caution for name in layout.spaces])
     return replace(forecast, status=known[-1] if known else forecast.status, anchors=anchors)
 
 

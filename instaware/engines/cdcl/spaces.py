@@ -6,7 +6,7 @@ Each has its solver's own name, and its default first.
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from instaware.constants import OPTION_HARM, OPTION_STEP
+from instaware.constants import CAUTION, OPTION_HARM, OPTION_STEP
 from instaware.engines.cdcl.search import CdclSearch, probe_features
 from instaware.engines.interface import Engine, Probe
 from instaware.records import Params
@@ -89,7 +89,7 @@ def _space(options: Mapping[str, tuple[int, ...]], parents: Mapping[str, str]) -
     )
 
 
-_cdcl = partial(Engine, CdclSearch, refutes=True, proves=True, samples=0)
+_cdcl = partial(Engine, CdclSearch, refutes=True, proves=True, samples=0, caution=CAUTION[1])
 KISSAT = _cdcl(_space(KISSAT_OPTIONS, KISSAT_PARENTS), like="cadical")
 CADICAL = _cdcl(
     _space(CADICAL_OPTIONS, CADICAL_PARENTS),

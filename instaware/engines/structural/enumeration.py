@@ -78,5 +78,5 @@ class Enumeration(Search):
             self.run.cost += thread_time() - start
 
 
-ANALYSIS = Analysis("a circuit with few inputs", lambda f: 1e-6 * f["clauses"], _find, timed=True)
+ANALYSIS = Analysis("a circuit with few inputs", lambda f: 0.3e-6 * f["clauses"], _find, timed=True)
 ENUMERATION = Engine(Enumeration, refutes=True, parallel=True, analysis=ANALYSIS)
