@@ -6,12 +6,14 @@ __version__ = "0.4.0"
 
 TYPE_CHECKING = False  # as `typing`'s, which a solver's child process has no time to import
 if TYPE_CHECKING:
+    from instaware.api.cpmpy import CPM_instaware as CPM_instaware
     from instaware.api.evaluate import evaluate as evaluate
     from instaware.api.features import extract_features as extract_features
     from instaware.api.predict import Prediction as Prediction
     from instaware.api.predict import predict as predict
     from instaware.api.solve import Result as Result
     from instaware.api.solve import solve as solve
+    from instaware.api.solver import Solver as Solver
     from instaware.api.stream import stream as stream
     from instaware.api.train import train as train
     from instaware.api.tune import Tuning as Tuning
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "solve": "api.solve",
     "Result": "api.solve",
+    "Solver": "api.solver",
     "stream": "api.stream",
     "extract_features": "api.features",
     "predict": "api.predict",
@@ -43,6 +46,7 @@ _MODULES = {
     "TargetError": "errors",
 }
 __all__ = list(_MODULES)
+_MODULES["CPM_instaware"] = "api.cpmpy"  # it needs CPMpy, so `import *` leaves it out
 
 
 def _public(name: str) -> object:

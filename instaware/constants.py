@@ -61,6 +61,7 @@ WORTH_A_TRY = 0.05                   # log10 of the least gain that it must prom
 MODEL_LOADING = 0.15                 # seconds that this takes                          timed
 OPENING = 0.004, 0.008               # seconds for each probe's setting, and probSAT    timed
 CDCL_OPENING = 0.08                  # seconds that CaDiCaL goes on after its probe     timed
+SHORT_RUN = 20_000                   # conflicts, that are not worth that for a limit   timed
 LARGE = 100_000                      # literals; beyond, those are too short to help    timed
 HUGE = 3_000_000                     # literals; beyond, features cost more than that   timed
 HUGE_OPENING = 0.4e-6                # seconds of Kissat a literal, before features     timed

@@ -61,7 +61,9 @@ class Run:
     failed: bool = False  # it crashed, or its answer was wrong or unreadable
     machine: str = ""  # a digest of the machine's name; empty if that is not known
     quality: float | None = None  # of its result, if that is the objective; lower is better
-    # These two are not stored.
+    # These are not stored.
+    conflicts: int = field(default=0, compare=False)  # of Kissat or CaDiCaL
+    decisions: int = field(default=0, compare=False)
     work: float = field(default=0.0, compare=False)  # counted, in about a second's units
     stages: tuple[float, ...] = field(default=(), compare=False)  # a pipeline's parts of the cost
 

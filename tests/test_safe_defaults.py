@@ -127,7 +127,7 @@ def test_a_proof_on_redirected_standard_output_is_whole(tmp_path):
     assert verdict == "UNSATISFIABLE\n" and refutes(UNSAT, proof)
 
 
-@pytest.mark.parametrize("name", ["p.lrat", "p.LRAT", "p.frat", "p.drat.zst", "p.pbp"])
+@pytest.mark.parametrize("name", ["p.frat.gz", "p.LPR", "p.frat", "p.drat.zst", "p.pbp"])
 def test_a_proof_is_not_written_under_another_formats_name(tmp_path, name):
     done = run("solve", FAULTS / "unsat.cnf", tmp_path / name)
     assert (done.returncode, done.stdout) == (1, "") and not (tmp_path / name).exists()

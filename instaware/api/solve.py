@@ -6,18 +6,22 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import chain
 from time import perf_counter
 from typing import Unpack
 
+from instaware.api import loops
 from instaware.cnf.proof import Proof
 from instaware.cnf.sources import Source, name_of
 from instaware.deadline import Deadline, Expired
+from instaware.engines.interface import Search
 from instaware.errors import InstawareError
+from instaware.execution.limits import resident_megabytes
 from instaware.files.text import WARNING
 from instaware.learning.predictor import Predictor
 from instaware.portfolio import solving
 from instaware.portfolio.exploring import Exploration
-from instaware.portfolio.options import Keywords, Options
+from instaware.portfolio.options import Keywords, Options, check_flag
 from instaware.portfolio.session import Session
 from instaware.portfolio.workspace import Workspace
 from instaware.records import Params, Run, Status
@@ -25,6 +29,7 @@ from instaware.records import Params, Run, Status
 GRACE = 0.1  # seconds that searches get to wind down once their time is up
 STORING = 0.4  # seconds past the limit, in which the runs of a time-out may still be stored
 POLL = 0.03
+WATCH = 0.08  # seconds between looks at the memory and the progress
 
 
 @dataclass
@@ -49,9 +54,14 @@ class Result:
         raise TypeError("a Result may be SAT, UNSAT or UNKNOWN: test its .status")
 
 
-def within(deadline: Deadline, work: Callable[[], None], grace: float = GRACE) -> bool:
+def within(
+    deadline: Deadline,
+    work: Callable[[], None],
+    grace: float = GRACE,
+    tick: Callable[[], None] = lambda: None,
+) -> bool:
     """Returns whether `work` ended in time. It runs in a thread of its own, so that the caller can
-    leave whatever it is stuck in: a silent pipe, a locked store, an import."""
+    leave whatever it is stuck in: a silent pipe, a locked store, an import. `tick` is called meanwhile."""
     done, failures = threading.Event(), list[BaseException]()
 
     def guarded() -> None:
@@ -65,7 +75,7 @@ def within(deadline: Deadline, work: Callable[[], None], grace: float = GRACE) -
     threading.Thread(target=guarded, daemon=True).start()
     try:
         while (left := deadline.left()) and not done.wait(min(left, POLL)):
-            pass
+            tick()
     finally:
         deadline.stop()
         ended = done.wait(grace)
@@ -85,18 +95,23 @@ class Job:
         limit: Deadline,
         proof: Proof | None = None,
         tell: Callable[[str], None] = lambda note: None,
+        prepare: Callable[[Session], None] = lambda session: None,
+        on_progress: Callable[[str], None] | None = None,
     ) -> None:
+        self._prepare, self._on_progress, self._due = prepare, on_progress, Deadline(WATCH)
         self._source, self._workspace, self._predictor = source, workspace, predictor
         self._limit, self._proof, self._tell = limit, proof, tell
         self._notes: list[str] = []
         self._session: Session | None = None
         self.abandoned = False
 
-    def answer(self, jobs: int) -> Result:
+    def answer(self, jobs: int, partial: bool = False) -> Result:
         start, deadline = perf_counter(), Deadline(within=self._limit)
         result = Result(name_of(self._source), notes=self._notes)
         try:
-            self.abandoned = not within(deadline, lambda: self._solve(deadline, jobs))
+            self.abandoned = not within(
+                deadline, lambda: self._solve(deadline, jobs), tick=lambda: self._watch(deadline)
+            )
         except MemoryError:
             raise InstawareError(f"{result.instance}: out of memory") from None
         if session := self._session:
@@ -106,6 +121,10 @@ class Job:
                 result.status, result.engine = answer.status, "propagation"
                 if answer.assignment is not None:
                     result.assignment = list(answer.assignment[: session.problem.own_variables])
+                    if partial and session.problem.is_formula:
+                        formula = session.problem.formula
+                        used = set(map(abs, chain(formula.literals, *formula.cubes)))
+                        result.assignment = [x for x in result.assignment if abs(x) in used]
                 result.output = answer.output if answer.status == "SUCCESS" else ""
             if answer and (run := session.winner):
                 result.engine, result.params = run.setting.engine, dict(run.setting.params)
@@ -119,6 +138,7 @@ class Job:
             not (session and session.runs)
             or self.abandoned
             or session.options.defaults
+            or session.problem.has_cubes
             or not predictor.learns
         ):
             return
@@ -159,6 +179,16 @@ class Job:
         if self._session and not self.abandoned:
             self._session.problem.release()
 
+    def _watch(self, deadline: Deadline) -> None:
+        if self._due.left():
+            return
+        session, memory, self._due = self._session, self._workspace.options.memory, Deadline(WATCH)
+        if memory and resident_megabytes() > memory and not (session and session.shed()):
+            self._note(f"{WARNING}stopped at the memory limit of {memory:g} MB")
+            deadline.stop()
+        if self._on_progress and session and not session.over and (running := [*session.running]):
+            self._on_progress("; ".join(_progress(session, search) for search in running))
+
     def _note(self, note: str) -> None:
         if not self.abandoned:
             self._notes.append(note)
@@ -176,10 +206,11 @@ class Job:
                 self._note(
                     f"{problem.formula.variables} variables, {problem.formula.clauses} clauses"
                 )
-            if self._proof and problem.own_variables is not None:
-                raise InstawareError(f"{problem.name}: DRAT cannot refute a formula with XOR lines")
+            if self._proof and (problem.own_variables is not None or problem.has_cubes):
+                raise InstawareError(f"{problem.name}: no proof can refute XOR lines or cubes")
             if self._proof:
                 stack.enter_context(closing(self._proof)).open(deadline)
+            self._prepare(session)
             solving.solve(session, self._predictor)
         runs = session.own_runs()
         if runs and all(
@@ -190,24 +221,53 @@ class Job:
             self._note(f"{WARNING}the target printed no model, so its answer is not checked")
 
 
+def _progress(session: Session, search: Search) -> str:
+    setting = search.run.setting
+    parts = search.progress(), session.reasons.get(setting, "")
+    return ", ".join([session.options.scenario.describe(setting), *filter(None, parts)])
+
+
 def solve(
     source: Source,
     proof: str | os.PathLike[str] | None = None,
     *,
+    lrat: bool | None = None,
+    binary: bool = False,
+    force: bool = False,
+    partial: bool = False,
+    on_progress: Callable[[str], None] | None = None,
     on_answer: Callable[[Result], None] | None = None,
     on_note: Callable[[str], None] = lambda note: None,
     cancel: Deadline | None = None,
     **options: Unpack[Keywords],
 ) -> Result:
-    """Solves a DIMACS file, a list of clauses or a `pysat.formula.CNF`.
+    """Solves a DIMACS file, a list of clauses, a numpy array or a `pysat.formula.CNF`.
 
-    `proof` is a path to write DRAT to. `on_answer` gets the result before the store is written.
+    `proof` is a path to write DRAT or `lrat` to; with `force`, over any file. A `partial` assignment
+    has only the variables that occur. `on_answer` gets the result before the store is written.
     `cancel.stop()`, from any thread or a signal handler, ends the search with UNKNOWN.
     """
-    start, checked, notes = perf_counter(), Options.of("solve", options), list[str]()
+    start, notes = perf_counter(), list[str]()
+    plain = proof is None and not (lrat or binary or partial) and (not cancel or cancel.left())
+    if plain and (found := loops.answer(source, options)):
+        result = Result(name_of(source), *found, search_seconds=perf_counter() - start)
+        result.seconds = result.search_seconds
+        if on_answer:
+            on_answer(result)
+        return result
+    checked = Options.of("solve", options)
+    for name, flag in (
+        ("lrat", bool(lrat)),
+        ("binary", binary),
+        ("force", force),
+        ("partial", partial),
+    ):
+        check_flag(name, flag)
+    if proof is None and (lrat or binary):
+        raise InstawareError("lrat and binary are formats of a proof: name its file")
     if proof is not None and (checked.target or checked.cluster):
         raise InstawareError("a --target or a --cluster cannot write a proof")
-    destination = None if proof is None else Proof(proof, name_of(source))
+    destination = None if proof is None else Proof(proof, name_of(source), lrat, binary, force)
     # Reading a target may have taken a while.
     limit = Deadline(checked.time and checked.time - (perf_counter() - start), within=cancel)
 
@@ -217,8 +277,9 @@ def solve(
 
     predictor = checked.predictor(note, brief=True)
     with closing(Workspace(checked)) as workspace:
-        job = Job(source, workspace, predictor, limit, destination, note)
-        result = job.answer(checked.jobs)
+        job = Job(source, workspace, predictor, limit, destination, note, on_progress=on_progress)
+        result = job.answer(checked.jobs, partial)
+        loops.note(options, result.status, result.search_seconds)
         result.notes = notes
         if on_answer:
             on_answer(result)

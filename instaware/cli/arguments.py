@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import fields
@@ -11,6 +12,8 @@ from typing import Any, NoReturn
 from instaware.errors import InstawareError
 from instaware.files.text import one_line
 from instaware.records import OBJECTIVES
+
+NUMBER = re.compile(r"(-?\d{1,18})(?:e(\d)|\^(\d\d?))?")
 
 
 class Parser(argparse.ArgumentParser):
@@ -31,6 +34,9 @@ class Parser(argparse.ArgumentParser):
 
         return argparse.Namespace(**{name: shown(value) for name, value in vars(args).items()})
 
+    def knows(self, option: str) -> bool:
+        return option in self._option_string_actions
+
     def error(self, message: str) -> NoReturn:
         message = message.replace("\0", "")
         raise InstawareError(f"{message} (see `{self.prog} --help`)")
@@ -40,6 +46,13 @@ def seconds(text: str) -> float:
     if not 0 <= (value := float(text)) < math.inf:
         raise ValueError
     return value
+
+
+def count(text: str) -> int:
+    """Also as Kissat writes one: 1e5, or 2^10."""
+    if not (found := NUMBER.fullmatch(text)):
+        raise ValueError
+    return int(found[1]) ** int(found[3] or 1) * 10 ** int(found[2] or 0)
 
 
 def output_file(*suffixes: str) -> Callable[[str], str]:
@@ -93,6 +106,10 @@ SHARED = {
         "one plain run with the engine's published defaults: no features, no model"
     ),
     "max-steps": _value("N", int, "limit on local-search steps"),
+    "conflicts": _value("N", count, "one CDCL run, of so many conflicts at most"),
+    "decisions": _value("N", count, "likewise, of so many decisions"),
+    "memory": _value("MB", float, "limit for all processes together"),
+    "strict": _switch("refuse a file that would get a warning"),
     "home": _value(
         "DIR", str, "where learning is kept (default: $INSTAWARE_HOME, or your data folder)"
     ),
@@ -108,7 +125,13 @@ SHARED = {
     "quiet": _switch("no comment lines"),
     "no-witness": _switch("leave out the assignment"),
 }
-SHORT = {"time": ["-t"], "quiet": ["-q"], "no-witness": ["-n"]}
+SHORT = {
+    "time": ["-t"],
+    "quiet": ["-q"],
+    "no-witness": ["-n"],
+    "conflicts": ["-c"],
+    "decisions": ["-d"],
+}
 MODEL = (
     "seed",
     "engine",
@@ -122,7 +145,19 @@ MODEL = (
     "json",
 )
 BATCH = ("budget", "time", *MODEL, "jobs", "cluster", "quiet")
-SEARCH = ("time", *MODEL, "jobs", "defaults", "max-steps", "quiet", "no-witness")
+SEARCH = (
+    "time",
+    *MODEL,
+    "jobs",
+    "defaults",
+    "max-steps",
+    "conflicts",
+    "decisions",
+    "memory",
+    "strict",
+    "quiet",
+    "no-witness",
+)
 
 
 def add_shared(parser: Parser, *names: str, **own_help: str) -> None:

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import NoReturn
 
 from instaware import __version__
-from instaware.cli import STOPPING
+from instaware.cli import STOPPING, jobs
 from instaware.deadline import Deadline
 from instaware.errors import cause_of
 from instaware.files.text import one_line
@@ -44,7 +44,10 @@ def _run(arguments: list[str]) -> NoReturn:
         cancel.stop()
 
     for number in STOPPING:
-        signal.signal(number, stop if winds_down else signal.SIG_DFL)
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as by nohup
+            signal.signal(number, stop if winds_down else signal.SIG_DFL)
+    jobs.suspend_with_children()
+    jobs.keep_to_cpu_limit(lambda: os.kill(os.getpid(), signal.SIGXCPU))
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
@@ -79,4 +82,9 @@ def _dispatch(arguments: list[str], started: float, cancel: Deadline) -> int:
     parser = Parser(prog=f"instaware {name}", description=module.__doc__)
     module.add_arguments(parser)
     parser.set_defaults(started=started, cancel=cancel)
+    if name in ("solve", "stream"):
+        from instaware.cli.flags import separated
+
+        rest, solver_options = separated(rest, parser)
+        parser.set_defaults(solver_options=solver_options)
     return module.run(parser.parse(rest))

@@ -7,12 +7,15 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import Any
 
 from instaware.api.solve import Result
 from instaware.cnf.writer import lines
 from instaware.engines.scenario import Scenario
+from instaware.files.text import one_line
 from instaware.records import Setting
 
+FIRST_STATUS = 1.0  # seconds
 FIELDS = (
     "instance",
     "status",
@@ -49,6 +52,52 @@ def progress(args: Namespace) -> Iterator[Callable[[float, str], None]]:
             bar.update(min(monotonic() - args.started, budget) - bar.n)
 
         yield show
+
+
+class StatusLine:
+    """What a long solve is doing: rewritten in place on a terminal, and with -v as lines of a log."""
+
+    def __init__(self, args: Namespace) -> None:
+        self._args, self._next_logged = args, FIRST_STATUS
+        self._bar: Any = None
+        self._on_terminal = sys.stderr and sys.stderr.isatty() and not (args.quiet or args.verbose)
+
+    def show(self, text: str) -> str | None:
+        """Returns a line for the log, if one is due."""
+        seconds = monotonic() - self._args.started
+        line = one_line(f"{seconds:.1f} s: {text}")
+        if self._on_terminal and seconds > FIRST_STATUS:
+            from tqdm import tqdm
+
+            bar = self._bar = self._bar or tqdm(
+                total=1, bar_format="{desc}", leave=False, dynamic_ncols=True
+            )
+            bar.set_description_str(line)
+        if not (self._args.verbose and seconds >= self._next_logged):
+            return None
+        self._next_logged = seconds + min(max(seconds / 5, FIRST_STATUS), 60)
+        return line
+
+    def clear(self) -> None:
+        if self._bar:
+            self._bar.close()
+        self._bar = None
+
+
+def statistics(result: Result, started: float) -> dict[str, object]:
+    """Counts are summed over the runs. The names are Kissat's, where it has the figure."""
+    from instaware.execution.limits import cpu_seconds
+
+    return {
+        "conflicts": sum(run.conflicts for run in result.runs),
+        "decisions": sum(run.decisions for run in result.runs),
+        "local-search-steps": result.steps,
+        "runs": len(result.runs),
+        "engine": result.engine or "none",
+        "search-time": f"{result.search_seconds:.2f} seconds",
+        "real-time": f"{monotonic() - started:.2f} seconds",
+        "process-time": f"{cpu_seconds():.2f} seconds",
+    }
 
 
 def found_by(result: Result) -> str:

@@ -107,18 +107,25 @@ class _Reader:
         self.scanner = Scanner()
         self.header: tuple[int, int] | None = None
         self.trailer: Scanner | None = None  # takes over after SATLIB's `%`
+        self.incremental = False
+        self.cubes: Scanner | None = None  # takes over at the first `a` of a `p inccnf` file
+        self.opened = 0  # cubes
         self.parities: list[list[int]] = []
         self.carried = b""
         self.size = 0
 
     def fail(self, cause: str, line: int = 0) -> NoReturn:
-        raise FormatError(f"{self.name}:{line or self.scanner.line}: {cause}")
+        raise FormatError(
+            f"{self.name}:{line or self.scanner.line + (self.cubes.line - 1 if self.cubes else 0)}: {cause}"
+        )
 
     def feed(self, chunk: bytes) -> None:
         self.size += len(chunk)
         text, position = self.carried + chunk, 0
-        while (position := (self.trailer or self.scanner).feed(text, position)) < len(text):
-            if not self.trailer and (xor := XOR_LINE.match(text, position)):
+        while (position := (self.trailer or self.cubes or self.scanner).feed(text, position)) < len(
+            text
+        ):
+            if not (self.trailer or self.incremental) and (xor := XOR_LINE.match(text, position)):
                 if xor.end() == len(text):
                     break
                 self.read_xor(xor[0])
@@ -146,6 +153,10 @@ class _Reader:
         if word in (b"%", b"\x1a"):  # 0x1a is DOS's end of file
             self.trailer = self.trailer or Scanner()
             return 1
+        if word == b"a" and self.incremental:
+            self.end_cube()
+            self.cubes, self.opened = self.cubes or Scanner(), self.opened + 1
+            return 1
         for name, pattern in OTHER_FORMATS.items():
             if re.match(pattern, line):
                 self.fail(f"this is {name}; only plain CNF is supported")
@@ -156,6 +167,13 @@ class _Reader:
             self.fail(f"literal {shown} is past the limit of {MAX_VARIABLES:,} variables")
         self.fail(f"expected a literal but found {shown}; is this a DIMACS CNF file?")
 
+    def end_cube(self) -> None:
+        scanner = self.cubes or self.scanner
+        if len(scanner.literals) > scanner.starts[-1] or (
+            self.cubes and len(scanner.starts) - 1 != self.opened
+        ):
+            self.fail("each cube is 'a', literals and one 0, and no clause may follow the first")
+
     def read_xor(self, line: bytes) -> None:
         """CryptoMiniSat's form: an odd number of the literals is true."""
         found = re.fullmatch(rb"x\s*((?:-?[1-9]\d{0,8}\s+)*)0(\s+c.*|\s*)", line)
@@ -164,11 +182,15 @@ class _Reader:
         self.parities.append(list(map(int, found[1].split())))
 
     def read_header(self, line: bytes) -> int:
-        found = re.match(rb"p\s+cnf\s+(\d+)\s+(\d+)(?=\s|$)", line, re.IGNORECASE)
+        found = re.match(rb"p\s+(?:cnf\s+(\d+)\s+(\d+)|inccnf)(?=\s|$)", line, re.IGNORECASE)
         if not found:
             self.fail("the header must read 'p cnf VARIABLES CLAUSES'")
-        if self.header or self.parities or self.scanner.literals or len(self.scanner.starts) > 1:
+        begun = self.header or self.incremental or self.parities or self.scanner.literals
+        if begun or len(self.scanner.starts) > 1:
             self.fail("a header after the start of the formula; were two files joined?")
+        if not found[1]:
+            self.incremental = True
+            return found.end()
         variables, clauses = self.header = int(found[1]), int(found[2])
         if variables > MAX_VARIABLES:
             self.fail(f"{variables} variables are past the limit of {MAX_VARIABLES:,}")
@@ -184,6 +206,11 @@ class _Reader:
         last_line = max(1, scanner.line - (not self.carried))
         self.feed(b"\n")
         literals, starts = scanner.literals, scanner.starts
+        if self.incremental:
+            self.end_cube()
+            last = self.cubes or Scanner()
+            cubes = tuple(Formula(0, last.literals, last.starts))
+            return Formula(max(scanner.highest, last.highest), literals, starts, cubes=cubes)
         variables, declared = self.header or (0, 0)
         if len(literals) > starts[-1]:
             if len(starts) + len(self.parities) != declared:

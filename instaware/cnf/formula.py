@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from instaware.cnf.writer import lines
 from instaware.errors import FormatError
@@ -26,13 +27,14 @@ class Formula:
     starts: array
     warnings: tuple[str, ...] = ()
     own_variables: int | None = None  # of a file with XOR lines; those after them are auxiliary
+    cubes: tuple[list[int], ...] = ()  # of a `p inccnf` file: one of them must be true as well
 
     @classmethod
     def from_clauses(cls, clauses: Iterable[Iterable[int]], variables: int = 0) -> "Formula":
         literals, starts = array("i"), array("i", [0])
         for number, clause in enumerate(clauses, 1):
             try:
-                literals.extend(_literals(clause))
+                literals.fromlist(_literals(clause))
             except (TypeError, OverflowError) as error:
                 raise FormatError(f"clause {number} is not a list of literals: {error}") from None
             starts.append(len(literals))
@@ -41,6 +43,34 @@ class Formula:
         variables = max(variables, max(map(abs, literals), default=0))
         if variables > MAX_VARIABLES:
             raise FormatError(f"variable {variables} is past the limit of {MAX_VARIABLES:,}")
+        return cls(variables, literals, starts)
+
+    @classmethod
+    def from_array(cls, table: Any) -> "Formula":
+        """From numpy: a row for each clause, or one row in which each clause ends with 0."""
+        import numpy as np
+
+        if table.dtype.kind not in "iu" or table.ndim not in (1, 2):
+            raise FormatError(
+                f"an array of clauses holds integers in one or two dimensions, not {table.dtype}"
+            )
+        variables = max(int(table.max(initial=0)), -int(table.min(initial=0)))
+        if variables > MAX_VARIABLES or table.size > MAX_LITERALS:
+            raise FormatError(
+                f"the array is past the limit of {MAX_VARIABLES:,} variables, or of literals"
+            )
+        if table.ndim == 2 and not table.all():
+            raise FormatError("0 is not a literal; give clauses without DIMACS's closing 0")
+        if table.ndim == 1 and table[-1:].any():
+            raise FormatError("in a flat array, each clause must end with 0")
+        if table.ndim == 1:
+            ends = np.flatnonzero(table == 0)
+            ends, table = ends - np.arange(len(ends)), table[table != 0]
+        else:
+            ends = table.shape[1] * np.arange(1, len(table) + 1)
+        literals, starts = (
+            array("i", np.asarray(x, np.intc).tobytes()) for x in (table, np.append(0, ends))
+        )
         return cls(variables, literals, starts)
 
     @property
@@ -54,10 +84,18 @@ class Formula:
         """Names the clauses, whatever the file's name, comments, spacing or compression."""
         digest = hashlib.sha256(self.starts)
         digest.update(self.literals)
+        digest.update(repr(self.cubes).encode() if self.cubes else b"")
         return digest.hexdigest()[:32]
 
     def dimacs(self) -> str:
         return f"p cnf {self.variables} {self.clauses}\n" + lines(self.literals, self.starts)
+
+
+def checked_literals(literals: Any) -> array:
+    try:
+        return array("i", _literals(literals))
+    except (TypeError, OverflowError) as error:
+        raise FormatError(f"not a list of literals: {error}") from None
 
 
 def _literals(clause: Iterable[int]) -> list[int]:

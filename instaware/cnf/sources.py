@@ -10,7 +10,7 @@ from instaware.cnf.formula import NOT_LISTS, Formula
 from instaware.deadline import Deadline
 from instaware.errors import FormatError, InstawareError
 
-# A path, an open file, clauses as lists of literals, a `pysat.formula.CNF`, or a `Formula`.
+# A path, an open file, clauses as lists of literals, a numpy array, a `pysat.formula.CNF`, or a `Formula`.
 Source = str | os.PathLike[str] | IO[Any] | Iterable[Iterable[int]]
 Selection = Callable[[list[str]], list[str]]  # which of a folder's files are instances
 FORMULA_FILE = re.compile(r"[^.].*\.(cnf|dimacs)(\.(gz|bz2|xz))?", re.IGNORECASE | re.DOTALL)
@@ -32,6 +32,8 @@ def load(source: Any, relaxed: bool = False, deadline: Deadline | None = None) -
         return read_dimacs(source, relaxed, deadline)
     if isinstance(source, Formula):
         return source
+    if hasattr(source, "__array_interface__") and source.dtype != object:
+        return Formula.from_array(source)
     # Solving only the plain clauses of pysat's other formula classes would be a wrong answer.
     if getattr(source, "atmosts", None) or hasattr(source, "soft"):
         raise FormatError("only plain CNF is supported: no cardinality constraints or weights")

@@ -1,6 +1,6 @@
 """What every engine offers, whether it is built in or an outside target."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,6 +51,10 @@ class Search:
     def advance(self, allowed: Slice) -> Answer | None:
         """Searches on, and returns the answer if it finds one. The caller checks it."""
         raise NotImplementedError
+
+    def progress(self) -> str:
+        """Says how far it has come. Another thread may ask."""
+        return ""
 
     def prove(self, deadline: Deadline) -> None:
         """Delivers `problem.proof` after an answer of UNSAT, if the engine `proves`."""
@@ -109,7 +113,9 @@ class Engine:
     space: Space = field(default_factory=Space)
     resumes: bool = True  # its search can be advanced more than once
     refutes: bool = False  # it is complete, so it can answer whatever the status
-    proves: bool = False  # it writes a DRAT proof of a refutation
+    proves: Collection[str] = ()  # the formats in which it writes a proof of a refutation
+    bounded: bool = False  # it takes limits on conflicts and decisions
+    assumes: bool = False  # it solves a formula's cubes
     counts_work: bool = False  # it takes counted slices and step limits, so a seed repeats its run
     may_crash: bool = False  # a failed run is its setting's fault, and the others may still work
     parallel: bool = False  # one run can use all the cores

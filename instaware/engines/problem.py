@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,6 +38,10 @@ class Problem:
         self.is_formula = self._formula is not None
         self.size = len(self.formula.literals) if self.is_formula else 0
         self.own_variables = self.formula.own_variables if self.is_formula else None
+        self.has_cubes = self.is_formula and bool(self.formula.cubes)
+        # What the user asks of Kissat and CaDiCaL beyond their settings.
+        self.solver_options: Mapping[str, Mapping[str, int]] = {}
+        self.limits: dict[str, int] = {}
         self.findings: dict[str, Any] = {}  # by each analysis that has looked
         self.proof: Proof | None = None
         self._features: dict[str, Features] = {}

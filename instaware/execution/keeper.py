@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Messages, beside a job (a dict) and the seconds for which to run it (a float).
 PAUSE, END = "pause", "end"
 SET_PDEATHSIG, SET_CHILD_SUBREAPER = 1, 36
+WAKING = signal.SIGCHLD, signal.SIGTSTP, signal.SIGCONT  # the owner passes the last two on
 POLL = 0.05
 MOST_OUTPUT = 2**29  # bytes
 MOST_FILES = 8
@@ -77,7 +78,7 @@ def become_run(job: "dict[str, Any]", files: list[int]) -> "NoReturn":
         os.setsid()
         prctl(SET_PDEATHSIG, signal.SIGKILL)
         signal.set_wakeup_fd(-1)
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ):
+        for number in (*WAKING, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         for number, file in enumerate(files[:3]):
             os.dup2(file, number)
@@ -166,8 +167,8 @@ class Job:
         while True:
             wait = min(max(end - perf_counter(), 0), POLL)
             ready = select.select([self.owner, self.woken], [], [], wait)[0]
-            if self.woken in ready:
-                os.read(self.woken, 4096)
+            if self.woken in ready and self._is_told_to_stop(False):
+                end += self._stand_still()
             status = self._reap(os.WNOHANG)
             if status is not None or perf_counter() >= end or self.owner in ready:
                 return status, ""
@@ -175,6 +176,23 @@ class Job:
                 if fault := self._excess():
                     return None, fault
                 looked = perf_counter()
+
+    def _is_told_to_stop(self, so_far: bool) -> bool:
+        told = [number for number in os.read(self.woken, 4096) if number in WAKING[1:]]
+        return told[-1] == signal.SIGTSTP if told else so_far
+
+    def _stand_still(self) -> float:
+        """Stops the run's processes until the owner goes on, or dies. Returns how long that took."""
+        start, tree = perf_counter(), descendants()
+        for process in tree:
+            attempt(process.suspend)
+        while self.owner not in select.select([self.owner, self.woken], [], [])[0]:
+            if not self._is_told_to_stop(True):
+                break
+        for process in tree:
+            attempt(process.resume)
+        self.seconds -= (paused := perf_counter() - start)
+        return paused
 
     def _reap(self, options: int) -> "int | None":
         pid, status, usage = os.wait4(self.pid, options)
@@ -232,7 +250,8 @@ def main() -> None:
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
+    for number in WAKING:
+        signal.signal(number, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     owner, job, scratch = _socket.socket(fileno=0), None, ""
     try:

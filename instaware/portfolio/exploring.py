@@ -31,7 +31,9 @@ class Exploration:
         if not (session.winner and predictor.loaded and session.options.has_choice()):
             return
         engine = session.engines[session.winner.setting.engine]
-        scenario = session.options.scenario
+        scenario, options = session.options.scenario, session.options
+        if session.unlearnt or options.limits or options.memory or session.problem.proof:
+            return
         # Where a target is to be quick, a solve's first run is its trial.
         if not ((engine.resumes or scenario.by_quality) and engine.space.parameters):
             return

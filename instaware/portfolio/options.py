@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from random import Random
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from instaware.engines.cdcl.options import resolved
 from instaware.engines.scenario import Scenario
 from instaware.errors import InstawareError
 from instaware.learning.history import History
@@ -17,6 +18,9 @@ from instaware.space import Space
 
 if TYPE_CHECKING:
     from instaware.engines.targets.target import Target
+
+FOR_CDCL = "solver_options", "conflicts", "decisions"
+FOR_SOLVING = *FOR_CDCL, "memory"
 
 
 class Keywords(TypedDict, total=False):
@@ -36,6 +40,11 @@ class Keywords(TypedDict, total=False):
     target: "Target | str | os.PathLike[str] | None"
     cluster: str | None
     objective: str | None
+    solver_options: Mapping[str, int]
+    conflicts: int | None
+    decisions: int | None
+    memory: float | None
+    strict: bool
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,11 @@ class Options:
     target: Any = None  # a `Target`, or the path of one
     cluster: str | None = None
     objective: str | None = None  # in place of the target's own
+    solver_options: Mapping[str, int] = field(default_factory=dict)
+    conflicts: int | None = None
+    decisions: int | None = None
+    memory: float | None = None  # MB
+    strict: bool = False
 
     @classmethod
     def of(cls, call: str, given: Mapping[str, Any], *unused: str) -> "Options":
@@ -66,7 +80,7 @@ class Options:
                 f"{call}() has no option {name!r}" + "".join(f"; is it {n!r}?" for n in near)
             )
         options = cls(**given)
-        options.refuse(call, *unused)
+        options.refuse(call, *unused, *(() if call in ("solve", "stream") else FOR_SOLVING))
         options._check_parameters()
         return options
 
@@ -75,7 +89,7 @@ class Options:
             from instaware.engines.targets.files import read_target
 
             object.__setattr__(self, "target", read_target(self.target, self.objective))
-            self.refuse("a --target", "engine", "max_steps")
+            self.refuse("a --target", "engine", "max_steps", *FOR_CDCL)
         elif self.objective not in (None, "runtime"):
             raise InstawareError(
                 "the objective of the built-in engines is runtime; name a --target"
@@ -85,15 +99,23 @@ class Options:
             raise InstawareError(f"no engine {self.engine!r}; choose auto, {known}")
         check_number("time", self.time, optional=True)
         check_number("max-steps", self.max_steps, whole=True, optional=True)
+        check_number("conflicts", self.conflicts, whole=True, optional=True)
+        check_number("decisions", self.decisions, whole=True, optional=True)
+        check_number("memory", self.memory, lowest=1, optional=True)
+        if self.cluster:
+            self.refuse("a --cluster", *FOR_SOLVING)
         check_number("seed", self.seed, whole=True)
         check_number("jobs", self.jobs, lowest=1, whole=True)
-        for name in ("seed", "jobs", "max_steps"):
+        for name in ("seed", "jobs", "max_steps", "conflicts", "decisions"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, int(value))
-        for name in ("defaults", "relaxed", "learn", "prior"):
+        for name in ("defaults", "relaxed", "learn", "prior", "strict"):
             check_flag(name, getattr(self, name))
-        if not isinstance(self.params, Mapping):
-            raise InstawareError("params must be a dict, from names to values")
+        for name in ("params", "solver_options"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise InstawareError(f"{name} must be a dict, from names to values")
+        if self.strict and self.relaxed:
+            raise InstawareError("strict and relaxed exclude each other")
         if not isinstance(self.home, str | os.PathLike | None):
             raise InstawareError("home must be the path of a folder")
 
@@ -105,6 +127,16 @@ class Options:
     @cached_property
     def scenario(self) -> Scenario:
         return self.target or Scenario()
+
+    @cached_property
+    def for_solvers(self) -> dict[str, dict[str, int]]:
+        """The solver options, by engine."""
+        return resolved(self.solver_options) if self.solver_options else {}
+
+    @property
+    def limits(self) -> dict[str, int]:
+        given = {"conflicts": self.conflicts, "decisions": self.decisions}
+        return {name: count for name, count in given.items() if count is not None}
 
     def predictor(self, tell: Callable[[str], None], brief: bool = False) -> Predictor:
         return Predictor(History(self.scenario, self.home, tell, brief), self.learn, self.prior)
@@ -121,13 +153,16 @@ class Options:
     def engines(self) -> dict[str, Params]:
         """Returns the engines that may run, each with its fixed parameters."""
         engines = self.scenario.engines
-        # The defaults of no engine in particular are those of the first.
-        names = (
-            [self.engine]
-            if self.engine != "auto"
-            else list(engines)[: 1 if self.defaults else None]
-        )
-        return {name: engines[name].space.parse(self.params) for name in names}
+        names = [self.engine] if self.engine != "auto" else list(engines)
+        if self.limits and not (names := [name for name in names if engines[name].bounded]):
+            raise InstawareError(f"{self.engine} has no conflicts or decisions to limit")
+        if self.defaults and len(names) > 1:  # those of no engine in particular are the first's
+            names = ([name for name in names if self.for_solvers.get(name)] or names)[:1]
+        fixed = {name: engines[name].space.parse(self.params) for name in names}
+        for name in fixed.keys() & self.for_solvers.keys():
+            own = self.for_solvers[name]
+            fixed[name] |= {key: own[key] for key in own.keys() & engines[name].space.default}
+        return fixed
 
     def has_choice(self) -> bool:
         """Returns whether more than one setting is allowed."""
@@ -143,6 +178,9 @@ class Options:
             raise InstawareError(
                 f"{whose} has no parameter {name!r}; it has {', '.join(known) or 'none'}"
             )
+        taken = any(self.for_solvers.get(name) for name in spaces)
+        if any(self.for_solvers.values()) and not taken:
+            raise InstawareError(f"{self.engine} takes none of these solver options")
         inactive = set(self.params)
         for name, fixed in self.engines().items():
             if spaces[name].forbids(spaces[name].complete(fixed)):

@@ -48,7 +48,7 @@ class _RemoteProblem:
     key: str = ""
     size: int = 0
     own_variables: int | None = None
-    is_formula = False
+    is_formula = has_cubes = False
     proof = None
 
     def release(self) -> None:

@@ -1,7 +1,7 @@
 """The runs on one instance, and its checked answer."""
 
 import contextlib
-import io
+import math
 import threading
 from array import array
 from collections.abc import Callable
@@ -27,7 +27,17 @@ from instaware.errors import InstawareError, TargetError, cause_of
 from instaware.features.table import GROUPS
 from instaware.files.text import DETAIL, STRUCTURE, WARNING
 from instaware.portfolio.options import Options
-from instaware.records import FOUND, Episode, Features, Run, Setting, Status, new_key, seed_of
+from instaware.records import (
+    FOUND,
+    Episode,
+    Features,
+    Params,
+    Run,
+    Setting,
+    Status,
+    new_key,
+    seed_of,
+)
 from instaware.structure.confirm import Unconfirmed
 
 SUSPENDED_LITERALS = 20_000_000  # bounds the memory of the searches that are kept for resuming
@@ -44,6 +54,29 @@ class Shared(Protocol):
     def count_run(self, run: Run, failure: str) -> None: ...
 
 
+def _able(options: Options, problem: Problem) -> dict[str, Params]:
+    """Returns those of the user's engines that can give what is asked."""
+    engines, able = options.scenario.engines, options.engines()
+    if problem.has_cubes and not (able := {n: x for n, x in able.items() if engines[n].assumes}):
+        raise InstawareError(f"{problem.name}: only the engine cadical solves cubes")
+    if proof := problem.proof:
+        able = {
+            n: x
+            for n, x in able.items()
+            if proof.format in engines[n].proves or not engines[n].refutes
+        }
+        if not able:
+            takers = " or ".join(
+                n for n, engine in engines.items() if proof.format in engine.proves
+            )
+            raise InstawareError(
+                f"{options.engine} cannot write a proof in {proof.format}; use auto, {takers}"
+            )
+        if proof.lrat and "cadical" in able:  # not every checker of LRAT takes new variables
+            able["cadical"] = {"factor": 0} | able["cadical"]
+    return able
+
+
 class Session:
     """Several threads may make runs at once, under different settings."""
 
@@ -58,16 +91,16 @@ class Session:
         self.problem, self.options, self.workspace = problem, options, workspace
         self.deadline, self.tell = deadline, tell
         self.engines = dict(ENGINES) | dict(options.scenario.engines)  # ours also make probes
-        self.allowed = {  # the engines that may run, each with its fixed parameters
-            name: fixed
-            for name, fixed in options.engines().items()
-            if not problem.proof or self.engines[name].proves or not self.engines[name].refutes
-        }
+        self.allowed = _able(
+            options, problem
+        )  # the engines that may run, with their fixed parameters
         self._fixed = dict(self.allowed)
-        if not self.allowed:
-            raise InstawareError(
-                f"{options.engine} cannot write a proof; use auto, cadical or kissat"
-            )
+        # Engines whose runs say nothing of their settings.
+        self.unlearnt = {
+            name
+            for name, given in options.for_solvers.items()
+            if given.keys() - self.engines[name].space.default
+        }
         # Those that need a structure wait for their analysis, unless the user has named one.
         waiting = [n for n in self.allowed if self.engines[n].analysis and len(self.allowed) > 1]
         self.waiting = {name: self.allowed.pop(name) for name in waiting}
@@ -77,6 +110,9 @@ class Session:
         self.features: Features = {}
         self.runs: list[Run] = []
         self.suspended: dict[Setting, Search] = {}
+        self.running: list[Search] = []
+        self.reasons: dict[Setting, str] = {}  # for the latest slice of each
+        self.alone: Setting | None = None  # the one run that there is memory for
         self.status: Status = "UNKNOWN"  # what is known, perhaps from a probe that may not answer
         self.answer: Answer | None = None
         self.winner: Run | None = None  # None also if propagation answered
@@ -91,6 +127,7 @@ class Session:
             else min(options.max_steps, UNLIMITED_STEPS)
         )
         self._until_answered = Deadline(within=deadline)
+        self._slices = Deadline(within=self._until_answered)
         self._probed: set[str] = set()
         self._claims: dict[Status, Answer] = {}  # the first answer of each status
         self._contradicted = False
@@ -126,10 +163,16 @@ class Session:
     def propagate(self) -> bool:
         """Answers if unit propagation decides the formula, and returns whether it does."""
         problem = self.problem
-        if not self.options.scenario.built_in or problem.reduction.formula.clauses:
+        if (
+            not self.options.scenario.built_in
+            or problem.has_cubes
+            or problem.reduction.formula.clauses
+        ):
             return False
-        if problem.refuted and problem.proof:
-            problem.proof.deliver(io.BytesIO(b"0\n"), self.deadline)
+        if problem.refuted and problem.proof:  # LRAT needs the steps, which CaDiCaL writes
+            self.allowed["cadical"] = {}
+            self.advance(self.default("cadical"), math.inf)
+            return True
         extended = None if problem.refuted else problem.reduction.extend(problem.reduction.original)
         self._accept(self._checked(Answer("UNSAT" if problem.refuted else "SAT", extended)), None)
         return True
@@ -137,6 +180,8 @@ class Session:
     def describe(self) -> bool:
         """Gets all the features, even if a probe finds the answer. Returns False if propagation
         leaves nothing to search."""
+        if self.problem.has_cubes:
+            raise InstawareError(f"{self.problem.name}: a file of cubes can only be solved")
         own = self.options.scenario.own_features(self.problem, self.deadline)
         if own is not None:
             self.features = dict(own)
@@ -215,7 +260,7 @@ class Session:
             try:
                 self._advance(
                     search,
-                    Slice(seconds, self._until_answered, counted=self.repeatable, cores=cores),
+                    Slice(seconds, self._slices, counted=self.repeatable, cores=cores),
                 )
             finally:
                 with self.lock:
@@ -224,6 +269,7 @@ class Session:
                         search.run.failed
                         or not self.engines[setting.engine].resumes
                         or setting.engine not in self.allowed
+                        or self.alone not in (None, setting)
                     ):
                         self.drop(setting)
 
@@ -254,9 +300,25 @@ class Session:
         Failures are kept only beside runs that worked: else the fault is not the setting's.
         """
         sound = any(not run.failed for run in self.own_runs()) and not self._contradicted
-        made = [replace(run) for run in self.own_runs(runs) if sound and (run.cost or run.failed)]
+        telling = (run for run in self.own_runs(runs) if run.setting.engine not in self.unlearnt)
+        made = [replace(run) for run in telling if sound and (run.cost or run.failed)]
         about = self.problem.key, self.problem.name, self.status, dict(self.features)
         return Episode(*about, made, target=self.options.scenario.name, key=self._key)
+
+    def shed(self) -> bool:
+        """Frees memory: only the complete run that has had most time goes on. Returns False if
+        there is nothing to give up."""
+        with self.lock:
+            searches = [*self.running, *self.suspended.values()]
+            complete = [s.run for s in searches if self.engines[s.run.setting.engine].refutes]
+            if self.alone or not complete:
+                return False
+            self.alone = max(complete, key=lambda run: run.cost).setting
+            self._slices.stop()
+            self._slices = Deadline(within=self._until_answered)
+            for setting in self.suspended.keys() - {self.alone}:
+                self.drop(setting)
+            return len(searches) > 1
 
     def drop(self, setting: Setting) -> None:
         if search := self.suspended.pop(setting, None):
@@ -289,6 +351,7 @@ class Session:
             )
             steps = -(-self._steps_left // (1 if run.probe else self._sharing)) if limited else 0
             self._steps_left -= steps
+            self.running.append(search)
         try:
             answer = search.advance(replace(allowed, steps=steps) if limited else allowed)
             run.finished = answer is not None
@@ -299,6 +362,7 @@ class Session:
             self._fail(run, failure)
         finally:
             with self.lock:
+                self.running.remove(search)
                 self.steps += search.steps - before
                 self._steps_left += steps - (search.steps - before) if limited else 0
 
@@ -309,6 +373,9 @@ class Session:
         if assignment is not None and self.problem.is_formula:
             if not (isinstance(assignment, array) and satisfies(self.problem.formula, assignment)):
                 raise EngineFailure(f"its model does not satisfy the formula{whence}")
+            cubes = self.problem.formula.cubes
+            if cubes and not any(all(assignment[abs(x) - 1] == x for x in cube) for cube in cubes):
+                raise EngineFailure("its model satisfies no cube")
             answer = replace(answer, status="SAT")
         with self.lock:
             satisfied = self._claims.get("SAT")

@@ -27,11 +27,8 @@ def solve(session: Session, predictor: Predictor) -> None:
     """Returns when the session is over."""
     if session.options.scenario.by_quality:
         return _for_quality(session, predictor)
-    if not session.options.has_choice():
-        (engine,) = session.allowed
-        if (_is_huge(session) and session.engines[engine].proves) or not session.propagate():
-            session.advance(session.default(engine), math.inf, session.options.jobs)
-        return
+    if not session.options.has_choice() or session.problem.has_cubes or session.options.limits:
+        return _one_run(session, predictor)
     if all(session.engines[name].resumes for name in session.allowed):
         _open(session, predictor)
     else:
@@ -47,9 +44,27 @@ def solve(session: Session, predictor: Predictor) -> None:
         raise
     except Exception as error:  # too little memory for numpy, say
         session.tell(f"{WARNING}solving without the model: {cause_of(error)}")
-        engine = max(session.allowed, key=lambda name: session.engines[name].proves)
+        engine = max(session.allowed, key=lambda name: bool(session.engines[name].proves))
         return session.advance(session.default(engine), math.inf)
     _follow(session, predictor, scheduler)
+    if session.alone and not session.over:
+        session.reasons[session.alone] = "there is memory for only one run"
+        session.advance(session.alone, math.inf)
+
+
+def _one_run(session: Session, predictor: Predictor) -> None:
+    """Cubes, and a limit on conflicts, are one solver's business."""
+    setting = session.default(next(iter(session.allowed)))
+    if not (_is_huge(session) and session.engines[setting.engine].proves) and session.propagate():
+        return
+    if (
+        session.options.has_choice()
+        and min(session.options.limits.values(), default=0) > c.SHORT_RUN
+    ):
+        session.measure(*GROUPS)
+        scheduler = scheduler_for(session, predictor)
+        setting = scheduler.candidates.best(scheduler.forecast)
+    session.advance(setting, math.inf, session.options.jobs)
 
 
 def _for_quality(session: Session, predictor: Predictor) -> None:
@@ -172,6 +187,8 @@ def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> N
 
     def plan() -> "Step | None":
         nonlocal scheduler
+        if session.alone:
+            return None
         expected = max(min(typical, session.deadline.left()), sum(run.cost for run in session.runs))
         if session.waiting and session.analyse(c.ANALYSIS_SHARE * (c.MODEL_LOADING + expected)):
             scheduler = scheduler_for(session, predictor)
@@ -179,6 +196,9 @@ def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> N
         if step := scheduler.next(state, session.deadline.left()):
             cost = state.suspended.get(step.setting, 0) + min(step.seconds, 1e9)
             busy[step.setting] = Run(step.setting, 0, cost)
+            session.reasons[step.setting] = (
+                f"{step.chance:.0%} likely to answer in {step.seconds:.2g} s"
+            )
         return step
 
     def work() -> None:

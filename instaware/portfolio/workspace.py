@@ -13,7 +13,7 @@ from instaware.cnf.proof import Proof
 from instaware.cnf.sources import Source, name_of, refuse_folder
 from instaware.deadline import Deadline
 from instaware.engines.problem import Problem
-from instaware.errors import InstawareError, TargetError
+from instaware.errors import FormatError, InstawareError, TargetError
 from instaware.execution.supervisor import Supervisor
 from instaware.files.text import WARNING
 from instaware.portfolio.options import Options
@@ -55,6 +55,8 @@ class Workspace:
             first = [read(deadline)]
         except InstawareError as error:
             raise type(error)(str(error).replace(called, name or called)) from None
+        if self.options.strict and first[0] and first[0].warnings:
+            raise FormatError(f"{name or called}: {first[0].warnings[0]}")
         # A file can be read once more; anything else has to stay in memory.
         again = path and os.path.isfile(path)
         reread = (lambda: first.pop() if first else read(None)) if again else lambda: first[0]
@@ -73,7 +75,8 @@ class Workspace:
         if self.remote:
             return self.remote.session(source, options, self, deadline, tell or self.tell)
         problem = self.problem(source, deadline)
-        problem.proof = proof
+        problem.proof, problem.limits = proof, options.limits
+        problem.solver_options = options.for_solvers
         return Session(problem, options, self, deadline, tell or self.tell)
 
     def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

@@ -1,43 +1,74 @@
 """One CDCL run, as its child process makes it. It imports little, since that delays the run."""
 
 import os
+from _thread import start_new_thread
 from array import array
-from ctypes import c_int64
-from time import process_time
+from time import process_time, sleep
 
 from instaware.engines.cdcl.native import SATISFIABLE, UNSATISFIABLE, Cadical, Kissat, Native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 SOLVERS = {"cadical": Cadical, "kissat": Kissat}
 COUNTERS = ("conflicts", "decisions", "propagations", "ticks", "irredundant", "fixed", "eliminated")
 CLAUSES_AT_A_TIME = 2**16
+REPORT_EVERY = 0.2  # seconds
 
 
-def solve(result: int, *arguments: object) -> None:
-    """Writes `U`, or `S` and an assignment, to `result`. The arguments are the descriptor of the
-    proof, if there is one, and the job that `search.py` describes."""
+def solve(result: int, counters: int, *arguments: object) -> None:
+    """Writes `U`, `S` and an assignment, or at a limit `?`, to `result`, and keeps `counters` up to
+    date. The arguments are the descriptor of any proof, and the job that `search.py` describes."""
     proof: list[int]
     job: dict
     *proof, job = arguments  # type: ignore[assignment]
-    solver = SOLVERS[job["solver"]](job["library"])
+    solver: Any = SOLVERS[job["solver"]](job["library"])
     for option, value in job["options"].items():
         solver.set(option, value)
     if proof:
-        solver.start_proof(proof[0])
+        solver.start_proof(proof[0], job["lrat"], job["binary"])
     solver.call("reserve", job["variables"])
+    if job["lrat"]:
+        solver.number_clauses(job["clauses"])
     _load(solver, job["clauses"])
+    start_new_thread(_report, (solver, counters, REPORT_EVERY))
     outcome = _probe(solver, job["probe"]) if job["probe"] else 0
-    outcome = outcome or solver.call("solve")
-    if outcome not in (SATISFIABLE, UNSATISFIABLE):
+    outcome = outcome or _search(solver, job["cubes"] or [[]], job["limits"])
+    _report(solver, counters)
+    if not (outcome or job["limits"]):
         raise SystemExit("it gave up")
     if proof and outcome == UNSATISFIABLE:
         solver.finish_proof()
     with open(result, "wb") as file:
-        file.write(b"S" if outcome == SATISFIABLE else b"U")
+        file.write({SATISFIABLE: b"S", UNSATISFIABLE: b"U", 0: b"?"}[outcome])
         if outcome == SATISFIABLE:
             file.write(solver.assignment(job["variables"]))
 
 
-def solve_with_cryptominisat(result: int, job: dict) -> None:
+def _search(solver: Native, cubes: list[list[int]], limits: dict[str, int]) -> int:
+    """Stops at the first cube that can be satisfied. The limits hold for each."""
+    refuted = True
+    for cube in cubes:
+        for literal in cube:
+            solver.call("assume", literal)
+        for name, count in limits.items():
+            solver.limit(name, min(count, 2**31 - 1))
+        if (outcome := solver.call("solve")) == SATISFIABLE:
+            return outcome
+        refuted &= outcome == UNSATISFIABLE
+    return UNSATISFIABLE * refuted
+
+
+def _report(solver: Native, counters: int, every: float = 0) -> None:
+    while True:
+        sleep(every)
+        os.pwrite(counters, array("q", solver.counters()), 0)
+        if not every:
+            return
+
+
+def solve_with_cryptominisat(result: int, counters: int, job: dict) -> None:
     from pycryptosat import Solver
 
     solver, clauses = Solver(options={"seed": str(job["options"]["seed"])}), job["clauses"]
@@ -72,10 +103,10 @@ def _integers(first: int, count: int) -> array:
     return values
 
 
-def _probe(solver: Native, conflicts: int) -> int:
+def _probe(solver: Cadical, conflicts: int) -> int:
     """Searches up to `conflicts`, and prints the CPU seconds and the counters."""
-    solver.call("limit", b"conflicts", conflicts)
+    solver.limit("conflicts", conflicts)
     outcome = solver.call("solve")
-    counts = [solver.call("statistic", name.encode(), returns=c_int64) for name in COUNTERS]
+    counts = [solver.statistic(name) for name in COUNTERS]
     os.write(1, " ".join(map(str, ["probe", process_time(), *counts, "\n"])).encode())
     return outcome

@@ -1,12 +1,16 @@
 """CaDiCaL and Kissat as engines. Each run is a child process, which is stopped between slices."""
 
+import io
+import os
 import signal
 from array import array
 from collections.abc import Callable
-from importlib.util import find_spec
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from instaware.cnf.proof import lrat_step
 from instaware.deadline import Deadline
+from instaware.engines.cdcl.options import library
 from instaware.engines.interface import Answer, EngineFailure, Search, Slice
 from instaware.engines.problem import Problem
 from instaware.records import Features, Run
@@ -48,47 +52,64 @@ class CdclSearch(Search):
         while child.status is None and run.cost < until and allowed.deadline.left():
             child.advance(min(max(until - run.cost, 1e-3), LEASE), allowed.deadline)
             run.cost, run.seconds = child.cpu, child.seconds
+            counted = array("q", os.pread(self._counters.fileno(), 16, 0))
+            run.conflicts, run.decisions = counted or (0, 0)
             if child.fault:
                 raise EngineFailure(child.fault)
         return None if child.status is None else self._answer()
 
+    def progress(self) -> str:
+        return f"{self.run.conflicts:,} conflicts" if self.run.conflicts else ""
+
     def prove(self, deadline: Deadline) -> None:
-        assert self.problem.proof and self._spool
-        self.problem.proof.deliver(self._spool, deadline)
+        proof, ends = self.problem.proof, pairwise(self.problem.formula.starts)
+        assert proof and self._spool
+        # CaDiCaL derives nothing from an empty clause that it is given, and LRAT must name it.
+        empty = (n for n, (start, end) in enumerate(ends, 1) if start == end)
+        if proof.lrat and not self.run.conflicts and (number := next(empty, 0)):
+            step = lrat_step([self.problem.formula.clauses + 1, 0, number, 0], proof.binary)
+            return proof.deliver(io.BytesIO(step), deadline)
+        proof.deliver(self._spool, deadline)
 
     def close(self) -> None:
         self.child.close()
+        self._counters.close()
         if self._spool:
             self._spool.close()
 
     def library(self) -> str | None:
-        if not (found := find_spec("pysolvers")):
+        if not (found := library()):
             raise EngineFailure("python-sat is not installed")
-        return found.origin
+        return found
 
     def _start(self) -> "Child":
         from instaware.execution.supervisor import memory_file
 
-        formula, setting = self.problem.formula, self.run.setting
+        problem, formula, setting = self.problem, self.problem.formula, self.run.setting
+        given = problem.solver_options.get(setting.engine, {})
         job = {
             "solver": setting.engine,
             "library": self.library(),
-            "options": setting.params | {"seed": self.run.seed % 10**9},
+            "options": setting.params | given | {"seed": self.run.seed % 10**9},
+            "limits": problem.limits,
+            "cubes": formula.cubes,
+            "lrat": bool(problem.proof and problem.proof.lrat),
+            "binary": bool(problem.proof and problem.proof.binary),
             "variables": formula.variables,
             "clauses": formula.clauses,
             "probe": PROBE_CONFLICTS if self.run.probe else 0,
         }
-        clauses = memory_file()
+        clauses, self._counters = memory_file(), memory_file()
         with open(clauses.fileno(), "wb", closefd=False) as file:
             file.writelines((formula.starts, formula.literals))
         # No environment, since both solvers would take options from it.
         code = {"code": [("instaware.engines.cdcl.child", self.child_function)], "environment": {}}
         spools = [self._spool] if self._spool else []
         return self.problem.supervisor.start(
-            code | {"arguments": [job], "resumes": True}, clauses, *spools
+            code | {"arguments": [job], "resumes": True}, clauses, self._counters, *spools
         )
 
-    def _answer(self) -> Answer:
+    def _answer(self) -> Answer | None:
         ending = self.child.ending()
         if ending.status == -signal.SIGKILL:  # as the system does when memory runs out
             raise MemoryError(ending.describe())
@@ -96,8 +117,8 @@ class CdclSearch(Search):
             raise EngineFailure(
                 ending.last_words()[-1] if ending.stderr.strip() else ending.describe()
             )
-        if ending.returned == b"U":
-            return Answer("UNSAT")
+        if ending.returned in (b"U", b"?"):
+            return Answer("UNSAT") if ending.returned == b"U" else None
         return Answer("SAT", array("i", ending.returned[1:]))
 
 

@@ -89,9 +89,11 @@ def _space(options: Mapping[str, tuple[int, ...]], parents: Mapping[str, str]) -
     )
 
 
-_cdcl = partial(Engine, CdclSearch, refutes=True, proves=True, samples=0, caution=CAUTION[1])
-KISSAT = _cdcl(_space(KISSAT_OPTIONS, KISSAT_PARENTS), like="cadical")
+_cdcl = partial(Engine, CdclSearch, refutes=True, bounded=True, samples=0, caution=CAUTION[1])
+KISSAT = _cdcl(_space(KISSAT_OPTIONS, KISSAT_PARENTS), proves=["DRAT"], like="cadical")
 CADICAL = _cdcl(
     _space(CADICAL_OPTIONS, CADICAL_PARENTS),
+    proves=["DRAT", "LRAT"],
+    assumes=True,
     probes={"cdcl": Probe({}, lambda literals: 0.06 + 0.3e-6 * literals, probe_features)},
 )

@@ -44,6 +44,10 @@ class LocalSearch(Search):
         self.steps, run.work = walk.steps, max(walk.work, 1) / WORK_PER_SECOND
         return Answer("SAT", self._reduction.extend(walk.assignment())) if solved else None
 
+    def progress(self) -> str:
+        walk = self.walk
+        return f"{walk.steps:,} steps, at best {walk.best} clauses unsatisfied" if walk else ""
+
     def close(self) -> None:
         self.walk = None
 

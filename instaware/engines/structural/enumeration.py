@@ -60,6 +60,9 @@ class Enumeration(Search):
             )
         return Answer("UNSAT") if self._done == self._program.blocks else None
 
+    def progress(self) -> str:
+        return f"{self._done / self._program.blocks:.1%} of the inputs"
+
     def _work(self, allowed: Slice) -> None:
         program, start, search = self._program, thread_time(), kernel().search
         memory = program.memory()

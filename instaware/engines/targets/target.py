@@ -128,7 +128,7 @@ class Target(Scenario):
             return load(source, relaxed, deadline)
         if FORMULA_FILE.fullmatch(os.path.basename(name_of(source))):
             with contextlib.suppress(FormatError):  # the target may know another dialect
-                return load(source, relaxed, deadline)
+                return None if (formula := load(source, relaxed, deadline)).cubes else formula
         return None
 
     def own_features(self, problem: Problem, deadline: Deadline) -> Features | None:
