@@ -21,6 +21,7 @@ SHARED, OWN = 1.8, 0.25              # of the fitted covariance, for the two par
 RELEVANCE = 3, 0.5, 0.05             # its rounds, power and floor; see relevance.py   validated
 NEIGHBOURS = 40                      # instances that the shared part is taken from     validated
 REACH = 0.5                          # feature distance at a similarity of 1/e          validated
+OWN_REACH = 0.3                      # power of the similarity, for a user's instance    validated
 CROWDING = 0.5                       # power of the similar instances, that one counts  guess
 FOLLOWING = 0.8                      # power of the similarity, that a neighbour leads  validated
 FADING = 60                          # newer similar instances that fade one to 1/e     guess
@@ -52,7 +53,7 @@ ANYTIME_SHARE = 0.9                  # of the time left, as a quality run's cuto
 ANALYSIS_SHARE = 0.03                # of the time spent or expected, for structure     guarantee
 
 # Exploration, which tries other settings on an instance after its answer.
-RELATED = 0.2                        # similarity, from which instances are of a family guess
+RELATED = 0.5                        # similarity, from which instances are of a family guess
 EXPLORING = 0.4, 15                  # its share at first; relatives that halve that    guess
 RERUN = 1.3                          # times the winner's cost, that such a run may take guess
 WORTH_A_TRY = 0.05                   # log10 of the least gain that it must promise     guess

@@ -23,7 +23,7 @@ from instaware.portfolio.workspace import Workspace
 from instaware.records import Params, Setting
 
 HORIZON = 10.0  # seconds that the plan covers when no `time` is given
-UNFAMILIAR = 0.3  # similarity to the nearest instance seen
+UNFAMILIAR = 0.35  # similarity to the nearest instance seen
 
 
 @dataclass

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from instaware.constants import CROWDING, DUPLICATE, DUPLICATES, FADING, NEIGHBOURS, REACH
+from instaware.constants import (
+    CROWDING,
+    DUPLICATE,
+    DUPLICATES,
+    FADING,
+    NEIGHBOURS,
+    OWN_REACH,
+    REACH,
+)
 from instaware.model.gaussian import Array, Evidence
 
 CAPACITY = 1000  # beside the shipped instances, which stay
@@ -107,12 +115,11 @@ class Memory:
     def neighbours(self, position: Array, but: str = "") -> tuple[NDArray[np.int64], Array]:
         """Returns the rows most like `position`, and their similarity from 0 to 1.
 
-        Only newer instances *of the same kind* fade an old one, so a domain that drifts is
+        The user's own count from further away, since they are more often of the same family. Only newer instances *of the same kind* fade an old one, so a domain that drifts is
         followed and the other domains are left alone.
         """
-        similarity = (
-            similarities(self.positions, position) * (self.keys != "") * (self.keys != but[:32])
-        )
+        similarity = similarities(self.positions, position) ** np.where(self.met > 0, OWN_REACH, 1)
+        similarity *= (self.keys != "") * (self.keys != but[:32])
         newest_first = np.argsort(-self.met, kind="stable")
         fading = (similarity * (self.met > 0))[newest_first]
         similarity[newest_first] *= np.exp((fading - np.cumsum(fading)) / FADING)

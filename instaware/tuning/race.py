@@ -258,7 +258,7 @@ class Race:
                 if self.counts_runs
                 else self.deadline.left() - cap < until
             )
-            if self.length or over:
+            if self.length or over or self.total_cost > OPENING_SHARE * self.most_cost:
                 break
             if 0 < self.cost(setting, pair, cap) < math.inf and not self.has_failed(setting):
                 first = setting

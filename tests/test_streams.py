@@ -1,0 +1,135 @@
+"""Exploring, explaining, and handing on what was learnt."""
+
+import csv
+import io
+import re
+from random import Random
+
+import pytest
+from helpers import easy, records, run, save, unsatisfiable, wrapped, written
+from test_store import stored
+
+import instaware
+from instaware.records import Episode, Run, Setting
+from instaware.store.database import Store
+
+import generators
+
+
+def refutable(seed):
+    return generators.ksat(Random(seed), 3, 190, 5)
+
+
+def tries(episode):
+    """Returns the runs that were made after the answer."""
+    first = next(at for at, r in enumerate(episode.runs) if r.finished)
+    return [r for r in episode.runs[first + 1 :] if not r.probe]
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr("instaware.constants.EXPLORING", (3, 15))
+    monkeypatch.setattr("instaware.constants.WORTH_A_TRY", 0)
+    monkeypatch.setattr("instaware.portfolio.exploring.WORTH_SAVING", 0.001)
+
+
+@pytest.mark.parametrize("separately", [False, True])
+def test_a_family_is_explored_under_the_winners_cap_and_a_new_one_is_not(eager, home, separately):
+    sources = [*map(refutable, range(4)), generators.quasigroup(Random(0), 20, 1.6)]
+    if separately:
+        results = [instaware.solve(source, engine="kissat") for source in sources]
+    else:
+        results = list(instaware.stream(sources, engine="kissat"))
+    assert [result.status for result in results] == ["UNSAT"] * 4 + ["SAT"]
+    first, *family, stranger = stored(home)
+    assert not tries(first) and not tries(stranger) and sum(map(len, map(tries, family))) >= 2
+    for episode in family:
+        winner = next(r for r in episode.runs if r.finished)
+        assert all(r.cost < 1.3 * winner.cost + 0.05 for r in tries(episode))
+        assert all(r.setting != winner.setting for r in tries(episode))
+
+
+def test_nothing_is_explored_without_learning(eager, home):
+    list(instaware.stream(map(refutable, range(2)), engine="kissat"))
+    results = instaware.stream(map(refutable, range(2, 4)), engine="kissat", learn=False)
+    assert all(result.learning_seconds < result.search_seconds for result in results)
+
+
+def taught(home, folder, count=5):
+    """Stores runs in which `stable=0` is five times as quick."""
+    space, random = instaware.engines.table.ENGINES["kissat"].space, Random(0)
+    for seed in range(count):
+        settings = [Setting("kissat", space.sample(random, {}, 0.5)) for _ in range(20)]
+        costs = [0.2 if setting.params["stable"] == 0 else 1.0 for setting in settings]
+        runs = [
+            Run(setting, at, cost, cost, True, position=at)
+            for at, (setting, cost) in enumerate(zip(settings, costs, strict=True))
+        ]
+        features = instaware.extract_features(refutable(seed))
+        Store(home).add(
+            [Episode(f"{folder}{seed}", f"/secret/{folder}/{seed}.cnf", "UNSAT", features, runs)]
+        )
+
+
+def test_five_instances_help_the_sixth_and_predict_says_why(home, tmp_path):
+    file = save(tmp_path / "f.cnf", refutable(9))
+    before = instaware.predict(file, engine="kissat")
+    taught(home, "rota")
+    after = instaware.predict(file, engine="kissat")
+    assert before.params["stable"] != 0 == after.params["stable"]
+    assert (before.evidence.similar_instances, after.evidence.similar_runs) == (0, 100)
+    most = after.effects[0]
+    assert (most.name, most.value, most.instead) == ("stable", 0, 1)
+    assert most.interval[0] < most.change < most.interval[1] and 2 < most.change < 7
+    shown = run("predict", file, "--engine=kissat").stdout
+    assert "stable=1 for 0 takes" in shown and "100 runs on 5 similar ones" in shown
+
+
+def test_a_familys_runs_are_handed_on_without_names(home, tmp_path):
+    taught(home, "rota")
+    taught(home, "other", 1)
+    exported = run("store", "export", "--family", "rota").stdout
+    assert len(list(csv.DictReader(io.StringIO(exported)))) == 100
+    assert "secret" not in exported and ".cnf" not in exported
+    assert run("store", "import", "--home", tmp_path / "theirs", input=exported).returncode == 0
+    theirs = instaware.predict(refutable(9), engine="kissat", home=tmp_path / "theirs")
+    assert theirs.params["stable"] == 0 and theirs.evidence.similar_runs == 100
+    assert "no runs of that" in run("store", "export", "--family", "absent").stderr
+
+
+def test_a_targets_runs_serve_a_copy_of_it_in_another_folder(tmp_path):
+    files, mine = written(tmp_path / "set", [0.9, 0.91, 0.92]), wrapped(tmp_path / "mine")
+    instaware.train(files, 2, hold_out=False, target=mine)
+    instaware.solve(easy())
+    exported = run("store", "export", "--target", mine).stdout
+    assert str(tmp_path) not in exported and "saps" not in exported
+    theirs = "--home", tmp_path / "home2", "--target", wrapped(tmp_path / "theirs")
+    assert "--target" in run("store", "import", *theirs[:2], input=exported).stderr
+    assert run("store", "import", *theirs, input=exported).returncode == 0
+    (record,) = records("predict", files[0], *theirs)
+    assert record["params"]["x"] == pytest.approx(0.91, abs=0.15)
+
+
+@pytest.mark.parametrize(("flags", "label"), [([], "estimated"), (["--compare"], "measured")])
+def test_a_stream_ends_with_the_time_saved(tmp_path, home, flags, label):
+    files = [save(tmp_path / f"{n}.cnf", unsatisfiable(n)) for n in (4, 5)]
+    last = run("stream", *files, *flags).stderr.splitlines()[-1]
+    change, *seconds = re.fullmatch(
+        rf"time (saved|lost), {label}: (\S+) s \((\S+) s with learning, against (\S+) s under Kissat's defaults\)",
+        last,
+    ).groups()
+    gap, ours, theirs = map(float, seconds)
+    assert theirs - ours == pytest.approx(gap if change == "saved" else -gap, abs=0.02)
+    assert "kissat" not in {r.setting.engine for e in stored(home) for r in e.runs}
+
+
+def test_tune_races_the_engines_that_can_answer(tmp_path, home):
+    files = [save(tmp_path / f"{n}.cnf", generators.ksat(Random(n), 3, 120, 6)) for n in range(4)]
+    tuned = instaware.tune(files, runs=25, hold_out=False)
+    engines = {r.setting.engine for e in stored(home) for r in e.runs}
+    assert tuned.engine in engines == {"kissat", "cadical"} and "solve FILE" in tuned.command
+
+
+def test_tune_finds_the_engine_that_is_far_the_best():
+    tuned = instaware.tune(map(unsatisfiable, (10, 11, 12)), 6, time=0.5, hold_out=False)
+    assert tuned.engine in ("matching", "symmetry") and tuned.beats_default
