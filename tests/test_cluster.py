@@ -65,7 +65,8 @@ def test_built_in_engines(cluster, tmp_path):
     assert holds(easy(), results[0].assignment)
     assert instaware.train(files, 2, **options).runs > 10
     assert instaware.evaluate(files[:1], budget=2, **options).summary["runs"] > 10
-    assert "unsatisfiable" in " ".join(instaware.tune(files[:2], 4, time=0.1, **options).notes)
+    tuned = instaware.tune(files[:2], 4, time=0.1, engine="saps", **options)
+    assert "unsatisfiable" in " ".join(tuned.notes)
 
 
 def test_a_run_that_reaches_the_limit_is_kept(cluster):

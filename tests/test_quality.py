@@ -150,3 +150,14 @@ def test_quality_needs_a_target_that_can_report_it():
         instaware.solve([[1]], objective="quality")
     with pytest.raises(InstawareError, match="wrapper"):
         Target("true {instance} {params}", "x [0, 1] [0]", objective="quality")
+
+
+@pytest.mark.parametrize("fresh", [True, False])
+def test_a_report_is_in_units_of_quality(fresh):
+    instaware.train([str(n / 30) for n in range(31)], 2, target=tours(), hold_out=False)
+    report = instaware.evaluate([str(n / 7 + 0.01) for n in range(7)] * fresh, 5, target=tours())
+    summary, error = report.summary, report.runs.actual - report.runs.predicted
+    assert 1000 <= report.runs.actual.min() < report.runs.actual.max() < 13_000
+    assert summary["rmse"] == pytest.approx((error**2).mean() ** 0.5) and summary["rmse"] < 1000
+    assert summary["quality_gain"] > 0 if fresh else "quality_gain" not in summary
+    assert summary["speedup"] is None and "Predicted qualities" in report.html()

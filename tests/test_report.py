@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import easy, records, run, save
+from helpers import easy, endless, records, run, save
 from scipy import stats
 
 import instaware
@@ -144,7 +144,7 @@ def test_fresh_runs_make_a_whole_page_and_teach_nothing(tmp_path, home):
     )
     summary, page = json.loads(done.stdout), Page((tmp_path / "r.html").read_text())
     assert set(summary["families"]) == {HOSTILE, "plain"} and summary["speedup"] > 0
-    assert HOSTILE in page.text and not {"script", "link"} & page.tags and len(page.sources) == 9
+    assert HOSTILE in page.text and not {"script", "link"} & page.tags and len(page.sources) == 13
     for source in page.sources:
         assert base64.b64decode(source.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
     assert not home.exists()
@@ -251,3 +251,48 @@ def test_folders_of_one_name_are_told_apart():
     names = ["/x/a/train/1", "/x/b/train/1", "b/train/2", "/x/c/1", "../c/2", "3"]
     expected = ["a/train", "b/train", "b/train", "c", "c", "."]
     assert families(names) == dict(zip(names, expected, strict=True))
+
+
+def test_the_files_hold_every_plot_and_table_and_say_how_they_were_made(tmp_path):
+    names = np.repeat([f"=cmd|{n}" for n in range(40)], 6)
+    file, folder = table(tmp_path / "runs.csv", Instance=names, family="=f"), tmp_path / "paper"
+    assert run("report", file, "--files", folder, "--seed", 3).returncode == 0
+    made = json.loads((folder / "summary.json").read_text())["provenance"]
+    assert (made["version"], made["seed"]) == (instaware.__version__, 3) and "--files" in made[
+        "command"
+    ]
+    for plot in ("cactus", "against-the-best-single-setting", "parameters-that-matter"):
+        assert (folder / f"{plot}.pdf").read_bytes().startswith(b"%PDF")
+        assert "<svg" in (folder / f"{plot}.svg").read_text()
+    split, parameters = (pd.read_csv(folder / f"{name}.csv") for name in ("split", "parameters"))
+    assert split.fold.nunique() == 10 and not split.name.str.startswith("=").any()
+    assert parameters.set_index("parameter").effect["mode"] == pytest.approx(1, abs=0.15)
+    assert "new or empty folder" in run("report", file, "--files", tmp_path).stderr
+
+
+def test_the_worst_predicted_instance_is_the_odd_one_out(tmp_path):
+    frame = pd.read_csv(table(tmp_path / "runs.csv"))
+    frame.loc[frame.Instance == "i7", "runtime"] /= 1000
+    frame.to_csv(tmp_path / "runs.csv", index=False)
+    worst = instaware.evaluate(tmp_path / "runs.csv").summary["worst"][0]
+    assert worst["name"] == "f1/i7" and worst["deviations"] < -3
+
+
+def test_promises_by_hand():
+    bins = scores.promises([0.1, 0.85, 0.95, 1.0, None], [0, 1, 0, 1, 1])
+    assert bins.values == pytest.approx(np.array([[0.1, 0, 1], [2.8 / 3, 2 / 3, 3]]))
+
+
+def test_the_schedule_is_measured_with_its_time_outs(tmp_path):
+    files = [save(tmp_path / f"{n}.cnf", x) for n, x in enumerate([easy(), endless()])]
+    report = instaware.evaluate(files, 5, time=0.3, engine="saps", params={"alpha": 1.2})
+    quick, late = (
+        report.tables["outcomes"].query("method == 'solve'").sort_values("cost").itertuples()
+    )
+    assert (quick.finished, late.finished) == (1, 0) and 0 < quick.cost < late.cost <= 0.3
+    assert sum(row["instances"] for row in report.summary["promises"]) == 2
+
+
+def test_a_scenarios_schedule_pays_for_its_features(tmp_path):
+    whole = scenario(tmp_path)["methods"][0]
+    assert (whole["method"], whole["solved"]) == ("solve", 30) and 3 <= whole["cost"] < 4

@@ -213,7 +213,7 @@ def test_any_finite_range_is_kept_exactly(line, value):
 
 @pytest.mark.parametrize(
     "line",
-    ["overall_obj = median", "run_obj = quality", "inter_obj = max", "always_race_default = 1",
+    ["overall_obj = median", "run_obj = runlength", "inter_obj = max", "always_race_default = 1",
      "deterministic = perhaps", "cutoff_time = 0", "cutof_time = 1"],
 )  # fmt: skip
 def test_a_scenario_key_works_or_is_refused(tmp_path, line):

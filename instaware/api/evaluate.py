@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from instaware.cnf.sources import Source, is_file
+from instaware.cnf.sources import Source, is_file, name_of
+from instaware.constants import TABLE_SHARPNESS
 from instaware.deadline import Deadline
 from instaware.errors import InstawareError
 from instaware.files.table import read_rows
@@ -19,6 +20,7 @@ from instaware.portfolio.options import Keywords, Options, check_number
 from instaware.records import Episode
 from instaware.report import aslib, foreign, stored
 from instaware.report.fresh import fresh_trial
+from instaware.report.provenance import provenance
 from instaware.report.summary import Report, score
 from instaware.report.trial import Trial
 from instaware.store.exchange import read_csv
@@ -41,27 +43,30 @@ def evaluate(
     notes, deadline = list[str](), Deadline(budget, within=cancel)
     checked = replace(Options.of("a report", options, "max_steps", "defaults"), learn=False)
     given: list[Any] = [sources] if is_file(sources) else list(sources)  # type: ignore[arg-type]
+    arguments = {"sources": list(map(name_of, given)), "budget": budget}
+    made = provenance(checked, **arguments, cross_validate=cross_validate)
     if (data := _data(given)) or not given:
         checked.refuse("a report on runs that are already made", "time", "cluster", "params")
     if data and (data.is_dir() or "cost_version" not in next(read_rows(data), (0, {}))[1]):
         checked.refuse("other solvers' runs", "engine", "target")
         trial = aslib.read_scenario(data) if data.is_dir() else foreign.read_runs(data)
-        fit = partial(Posterior.fitted, layout=trial.start.layout)
+        fit = partial(Posterior.fitted, layout=trial.start.layout, sharpness=TABLE_SHARPNESS)
         stored.cross_validate(trial, cross_validate, fit, checked.seed)
-        return score(trial)
+        return score(trial, made)
     with closing(checked.predictor(notes.append)) as predictor:
         if given and not data:
             trial = fresh_trial(given, checked, predictor, deadline, cross_validate == "family")
         else:
             trial = _stored_trial(data, checked, predictor)
         shipped = _shipped(trial, predictor, cross_validate == "family")
-        if cross_validate and trial.episodes:
+        # No prediction of a quality is stored, since its scale changes with each fit.
+        if (cross_validate or (trial.by_quality and not trial.comparable)) and trial.episodes:
             refit = predictor.fitted if predictor.refits else stored.on_top_of(trial)
             stored.cross_validate(trial, cross_validate, refit, checked.seed)
         elif not trial.comparable:
             stored.as_predicted(trial, shipped)
     trial.notes += notes
-    return score(trial)
+    return score(trial, made)
 
 
 def _data(given: list[Any]) -> Path | None:
@@ -84,9 +89,7 @@ def _stored_trial(export: Path | None, options: Options, predictor: Predictor) -
     for key in {episode.instance for episode in episodes}:
         start.model.forget(key)
     source = export.name if export else "stored runs"
-    return Trial(
-        source, episodes, start, predictor.posterior(), False, baseline=options.scenario.baseline
-    )
+    return Trial(source, episodes, start, predictor.posterior(), False)
 
 
 def _shipped(trial: Trial, predictor: Predictor, by_family: bool) -> set[str]:

@@ -17,23 +17,13 @@ from instaware.learning.layout import LOWEST_COST
 from instaware.model.gaussian import log_expected
 from instaware.portfolio.explaining import Effect, Evidence, effects, evidence
 from instaware.portfolio.options import Keywords, Options
-from instaware.portfolio.scheduler import Scheduler, State
+from instaware.portfolio.scheduler import Share
 from instaware.portfolio.solving import scheduler_for
 from instaware.portfolio.workspace import Workspace
-from instaware.records import Params, Setting
+from instaware.records import Params
 
 HORIZON = 10.0  # seconds that the plan covers when no `time` is given
 UNFAMILIAR = 0.35  # similarity to the nearest instance seen
-
-
-@dataclass
-class Share:
-    """One setting's part in a plan: the time it may get, and the chance that it answers."""
-
-    engine: str
-    params: Params
-    seconds: float = 0.0
-    chance: float = 0.0
 
 
 @dataclass
@@ -110,7 +100,7 @@ def predict(
         p = Prediction(
             name_of(source), best.engine, best.params, *times, (10 ** ends[0], 10 ** ends[1]), time
         )
-        p.plan = _plan(scheduler, time)
+        p.plan = scheduler.shares(time)
         p.chance = sum(share.chance for share in p.plan)
     p.satisfiable = None if checked.target else forecast.satisfiable
     p.structure = [note.removeprefix(STRUCTURE) for note in told if note.startswith(STRUCTURE)]
@@ -127,14 +117,3 @@ def _plot(path: str | os.PathLike[str], forecast: Forecast, params: Params) -> N
     draw_surface(axes, forecast, params)
     with output(path) as draft:
         figure.savefig(draft, format=os.path.splitext(path)[1][1:] or "png")
-
-
-def _plan(scheduler: Scheduler, time: float) -> list[Share]:
-    """Returns the time that each setting would get if no run answered."""
-    shares, unanswered = dict[Setting, Share](), 1.0
-    for step in scheduler.plan(State(list(scheduler.resumes)), time):
-        share = shares.setdefault(step.setting, Share(step.setting.engine, step.setting.params))
-        share.seconds += step.seconds
-        share.chance += unanswered * step.chance
-        unanswered *= 1 - step.chance
-    return list(shares.values())

@@ -3,6 +3,8 @@ stored run. On formulas it makes fresh runs, and learns nothing from them. On an
 CSV of runs it cross-validates the model."""
 
 import json
+import shlex
+import sys
 from argparse import Namespace
 
 from instaware.api.evaluate import BUDGET, evaluate
@@ -19,6 +21,7 @@ from instaware.cli.arguments import (
 from instaware.files.drafts import output
 from instaware.files.text import counted, one_line
 from instaware.report.fresh import LONGEST_RUN
+from instaware.report.summary import check_folder
 
 
 def add_arguments(parser: Parser) -> None:
@@ -28,6 +31,9 @@ def add_arguments(parser: Parser) -> None:
         metavar="FILE.html",
         type=output_file(".html", ".htm"),
         help="write a page that needs no network",
+    )
+    parser.add_argument(
+        "--files", metavar="DIR", help="write the page, plots as SVG and PDF, and tables as CSV"
     )
     parser.add_argument(
         "--cross-validate", choices=["instance", "family"], help="a family is a folder"
@@ -42,10 +48,15 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.files is not None:
+        check_folder(args.files)
     report = evaluate(
         paths(args), budget=args.budget, cross_validate=args.cross_validate, **options(args)
     )
     s = report.summary
+    s["provenance"]["command"] = shlex.join(["instaware", *sys.argv[1:]])
+    if args.files is not None:
+        report.save(args.files)
     if args.out:
         with output(args.out) as draft:
             draft.write_text(report.html(), encoding="utf-8", errors="backslashreplace")
@@ -69,6 +80,9 @@ def run(args: Namespace) -> int:
         print(
             f"{name.replace('_', ' '):18}{'-' if s[name] is None else format(s[name], '6.2f'):>6}"
         )
+    for row in s["methods"]:
+        solved = f"{row['solved']:.4g} of {row['instances']} solved"
+        print(f"{row['method']:14}{row['cost']:10.5g}  {solved}")
     if s["par10"]:
         print(
             "PAR-10: {chosen:,.0f}; best single {default:,.0f}; oracle {oracle:,.0f}".format(

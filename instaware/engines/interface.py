@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from instaware.constants import CAUTION
 from instaware.deadline import Deadline
 from instaware.engines.problem import Problem
 from instaware.records import Features, Params, Run, Status
@@ -124,5 +123,5 @@ class Engine:
     # Published defaults that depend on the instance, over those of the space.
     defaults: Callable[[Problem], Params] = lambda problem: {}
     probes: Mapping[str, Probe] = field(default_factory=dict)
-    caution: float = CAUTION[0]  # see `Forecast.risk`
+    caution: float = 0  # see `Forecast.risk`
     samples: int | None = None  # random candidate settings, if not as many as its size calls for

@@ -38,7 +38,6 @@ class Scenario(Listing):
     built_in = True  # so there is a shipped prior, and propagation may answer
     cutoff: float | None = None
     deterministic = False
-    baseline = "default SAPS"
     objective = "runtime"
 
     @property

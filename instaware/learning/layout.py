@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from instaware.constants import EXPONENTIAL_SD, STEADY_FROM
+from instaware.constants import DIFFERENCE, EXPONENTIAL_SD, STEADY_FROM
 from instaware.engines.interface import Engine
 from instaware.learning.quality import QualityScale
 from instaware.model.gaussian import Array, Observations
@@ -16,7 +16,6 @@ from instaware.space import Space
 
 LOWEST_COST = 1e-6  # what a run that needed no search counts as
 COORDINATE_BOUND = 1.5  # a user may fix a parameter far outside the searched range
-DIFFERENCE = 0.5  # scales the difference that is expected between like engines
 PROBIT_SD = EXPONENTIAL_SD  # the unit of the last term
 # An engine's noise depends on the instance. Local search is steadier on large formulas, a complete
 # engine on unsatisfiable ones, and both on those that a probe solves.
@@ -42,7 +41,9 @@ class Layout:
         may_crash: Collection[str] = (),
         like: Mapping[str, str] = {},
         timed: Collection[str] = (),
+        difference: float = DIFFERENCE[0],
     ) -> None:
+        self.difference = difference
         self.spaces, self.complete, self.may_crash = spaces, complete, may_crash
         self.numbers = {name: number for number, name in enumerate(spaces)}
         self.refutes = np.array([name in complete for name in spaces])
@@ -114,7 +115,7 @@ class Layout:
                 block = np.ix_(which, self.owners == self.numbers[name])
                 rows[block] = coordinates[:, self._factors[name]].prod(2)
                 if name in self.like:
-                    rows[which, self._level[name]] = DIFFERENCE
+                    rows[which, self._level[name]] = self.difference
                     rows[which, self._level[self.like[name]]] = 1
         return rows
 

@@ -52,6 +52,7 @@ class Posterior:
         layout: Layout,
         axes: int = COMPONENTS[0],
         rounds: int = 10,
+        sharpness: float = 1,
     ) -> "Posterior":
         instances = merged(episodes)
         layout = layout.on_scale(QualityScale.fitted(instances)) if layout.quality else layout
@@ -65,7 +66,7 @@ class Posterior:
         if many or any(map(blank._is_open, instances)):
             rough = blank._fit([blank._example(e) for e in instances if not blank._is_open(e)], 2)
         if many:
-            basis = Basis.fit(rows, layout.degrees, axes, relevance(rough.model))
+            basis = Basis.fit(rows, layout.degrees, axes, sharpness * relevance(rough.model))
             blank = replace(cls.blank(layout, basis), failures=blank.failures)
         fitted = blank._fit([rough._example(episode) for episode in instances], rounds)
         fitted.runs = fitted.fitted_runs = sum(len(episode.runs) for episode in instances)

@@ -115,8 +115,9 @@ class Memory:
     def neighbours(self, position: Array, but: str = "") -> tuple[NDArray[np.int64], Array]:
         """Returns the rows most like `position`, and their similarity from 0 to 1.
 
-        The user's own count from further away, since they are more often of the same family. Only newer instances *of the same kind* fade an old one, so a domain that drifts is
-        followed and the other domains are left alone.
+        The user's own count from further away, since they are more often of the same family. Only
+        newer instances *of the same kind* fade an old one, so a domain that drifts is followed and
+        the other domains are left alone.
         """
         similarity = similarities(self.positions, position) ** np.where(self.met > 0, OWN_REACH, 1)
         similarity *= (self.keys != "") * (self.keys != but[:32])

@@ -1,5 +1,6 @@
 """Why a setting is chosen: the options that matter, and the runs that the belief rests on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
@@ -37,31 +38,36 @@ class Evidence:
     shipped_instances: int
 
 
-def effects(forecast: Forecast, best: Setting) -> list[Effect]:
-    """Returns the parameters whose change would move the time most. A parameter is set back to its
-    default, or if it is there, to its most telling other value."""
-    space, found = forecast.layout.spaces[best.engine], []
-    for p in (p for p in space.parameters if p.name in best.params):
-        value, usual = best.params[p.name], space.default[p.name]
-        others = [x for x in p.alternatives(value, Random(0)) if x != value]
-        tried = [(x, space.complete(best.params | {p.name: x})) for x in others]
-        tried = (
-            tried if value == usual else [(usual, space.complete(best.params | {p.name: usual}))]
-        )
-        if tried := [(x, params) for x, params in tried if not space.forbids(params)]:
-            terms = forecast.layout.terms([best, *(Setting(best.engine, x) for _, x in tried)])
+def moves(forecast: Forecast, setting: Setting) -> Iterator[tuple[str, Value, float, float]]:
+    """Yields each parameter with another value, and the mean and deviation of what that adds to the
+    response. The value is its default, or if it is there, the one that tells most."""
+    space, params = forecast.layout.spaces[setting.engine], setting.params
+    for p in (p for p in space.parameters if p.name in params):
+        value, usual = params[p.name], space.default[p.name]
+        others = p.alternatives(value, Random(0)) if value == usual else [usual]
+        tried = {x: space.complete(params | {p.name: x}) for x in others if x != value}
+        if tried := {x: other for x, other in tried.items() if not space.forbids(other)}:
+            terms = forecast.layout.terms(
+                [setting, *(Setting(setting.engine, x) for x in tried.values())]
+            )
             mean, variance = forecast.belief.along(terms[1:] - terms[0])
-            at = abs(mean).argmax()
-            moves = mean[at] + np.array([-Z90, 0, Z90]) * variance[at] ** 0.5
-            if scale := forecast.layout.quality:
-                here = terms[0] @ forecast.belief.mean
-                low, change, high = (
-                    scale.from_model(here + moves) - scale.from_model(here)
-                ).tolist()
-            else:
-                low, change, high = (10**moves).tolist()
-            found.append((-abs(mean[at]), Effect(p.name, value, tried[at][0], change, (low, high))))
-    return [effect for _, effect in sorted(found, key=lambda pair: pair[0])[:MOST_EFFECTS]]
+            at = int(abs(mean).argmax())
+            yield p.name, [*tried][at], float(mean[at]), float(variance[at]) ** 0.5
+
+
+def effects(forecast: Forecast, best: Setting) -> list[Effect]:
+    """Returns the parameters whose change would matter most."""
+    here, found = (forecast.layout.terms([best]) @ forecast.belief.mean)[0], []
+    for name, other, mean, sd in sorted(moves(forecast, best), key=lambda m: -abs(m[2]))[
+        :MOST_EFFECTS
+    ]:
+        steps = mean + np.array([-Z90, 0, Z90]) * sd
+        if scale := forecast.layout.quality:
+            low, change, high = (scale.from_model(here + steps) - scale.from_model(here)).tolist()
+        else:
+            low, change, high = (10**steps).tolist()
+        found.append(Effect(name, best.params[name], other, change, (low, high)))
+    return found
 
 
 def evidence(session: Session, predictor: Predictor) -> Evidence:

@@ -13,7 +13,7 @@ from instaware.learning.forecast import Forecast
 from instaware.learning.particles import Particles
 from instaware.model.gaussian import Array, Belief, log_expected
 from instaware.portfolio.candidates import Candidates
-from instaware.records import Run, Setting
+from instaware.records import Params, Run, Setting
 
 Rows = NDArray[np.int64]
 HORIZONS = np.array(c.HORIZONS, float)[:, None]
@@ -25,6 +25,16 @@ class Step:
     setting: Setting
     seconds: float
     chance: float  # of an answer in this step, if none came before
+
+
+@dataclass
+class Share:
+    """One setting's part in a plan: the time it may get, and the chance that it answers."""
+
+    engine: str
+    params: Params
+    seconds: float = 0.0
+    chance: float = 0.0
 
 
 @dataclass
@@ -55,6 +65,7 @@ class Scheduler:
     analyses: Mapping[str, Analysis] = field(default_factory=dict)  # of the engines that need one
 
     def __post_init__(self) -> None:
+        self.shortest = c.SHORTEST_SLICE[0] + c.SHORTEST_SLICE[1] * self.literals
         self._particles = Particles(self.forecast, c.PARTICLES[0])
         self._resumable = self.candidates.of(name for name, yes in self.resumes.items() if yes)
         self._refutes = self.forecast.layout.refutes[self.candidates.engines]
@@ -68,8 +79,7 @@ class Scheduler:
     def next(self, state: State, left: float) -> Step | None:
         """`left` is the seconds until the time limit."""
         spent = sum(run.cost for run in state.runs)
-        shortest = c.SHORTEST_SLICE[0] + c.SHORTEST_SLICE[1] * self.literals
-        seconds = max(shortest, c.GROWTH * spent / self.jobs)
+        seconds = max(self.shortest, c.GROWTH * spent / self.jobs)
         if not (allowed := self._allowed(state)).any():
             return None
         weights = self._weights(state.runs)
@@ -96,7 +106,8 @@ class Scheduler:
         if (refutes := self._refutes[rows] & ~whole).any():
             local = spent - state.seconds_of(self.forecast.layout.complete)
             index[~refutes] *= np.interp(local, *c.LOCAL_TRUST)
-            index[refutes & ~np.isin(rows, lead) & ~self._timed[rows]] *= c.SWITCH_TRUST
+            trusted = self._timed | (self.candidates.of(self._decisive) & (done < c.DECISIVE_TRUST))
+            index[refutes & ~np.isin(rows, lead) & ~trusted[rows]] *= c.SWITCH_TRUST
         best = int(index.argmax())
         setting = self.candidates.settings[rows[best]]
         if not whole[best]:
@@ -108,11 +119,12 @@ class Scheduler:
         last = steps[best] > left / 2 or not self.forecast.experienced
         return Step(setting, left if last else float(steps[best]), float(chance[-1, best]))
 
-    def plan(self, state: State, limit: float) -> Iterator[Step]:
-        """Yields the steps that would follow within `limit` seconds, if each of them failed."""
+    def plan(self, state: State, limit: float, unlikely: float = 1e-3) -> Iterator[Step]:
+        """Yields the steps that would follow within `limit` seconds, if each of them failed, until
+        that is `unlikely`."""
         spent, unanswered = 0.0, 1.0
         going_on = {run.setting: run for run in state.runs if run.setting in state.suspended}
-        while spent < min(limit, LONGEST_PLAN) and unanswered > 1e-3:
+        while spent < min(limit, LONGEST_PLAN) and unanswered >= unlikely:
             if not (step := self.next(state, limit - spent)):
                 return
             yield (step := Step(step.setting, min(step.seconds, limit - spent), step.chance))
@@ -122,6 +134,16 @@ class Scheduler:
             if self.resumes[step.setting.engine]:
                 going_on[step.setting], state.suspended[step.setting] = run, run.cost
             spent, unanswered = spent + step.seconds, unanswered * (1 - step.chance)
+
+    def shares(self, limit: float) -> list[Share]:
+        """Returns the time that each setting would get if no run answered."""
+        shares, unanswered = dict[Setting, Share](), 1.0
+        for step in self.plan(State(list(self.resumes)), limit):
+            share = shares.setdefault(step.setting, Share(step.setting.engine, step.setting.params))
+            share.seconds += step.seconds
+            share.chance += unanswered * step.chance
+            unanswered *= 1 - step.chance
+        return list(shares.values())
 
     def _allowed(self, state: State) -> NDArray[np.bool_]:
         """Returns the rows that may run next. The guarantees are kept here, whatever the model says."""

@@ -7,6 +7,7 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
+from instaware.constants import DIFFERENCE
 from instaware.errors import InstawareError
 from instaware.evaluation.comparison import PENALTY
 from instaware.files.table import MISSING, read_rows
@@ -30,7 +31,8 @@ NO = ("0", "0.0", "false", "no", "timeout", "memout", "unknown", "crash", "crash
 
 def foreign_trial(source: str, episodes: list[Episode], spaces: dict[str, Space]) -> Trial:
     """Their default is not known, so the baseline is the best single setting in hindsight."""
-    layout = Layout(spaces, complete=spaces)
+    first, *others = spaces  # they share what makes an instance hard, so that is learnt once
+    layout = Layout(spaces, spaces, like=dict.fromkeys(others, first), difference=DIFFERENCE[1])
     if len(layout.degrees) > MOST_TERMS + 1:
         raise InstawareError(f"{source}: more than {MOST_TERMS} algorithms")
     costs, counts = Counter[Setting](), Counter[Setting]()

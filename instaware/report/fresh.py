@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import product
 from random import Random
+from time import perf_counter
 
 from instaware.cnf.sources import Source, name_of
 from instaware.deadline import Deadline, Expired
@@ -12,13 +13,13 @@ from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.evaluation.comparison import PENALTY
 from instaware.evaluation.splits import Unseen, instance_pool, run_limit
 from instaware.learning.predictor import Predictor
+from instaware.portfolio import solving
 from instaware.portfolio.candidates import candidates_for, sampled_settings
 from instaware.portfolio.options import Options
 from instaware.portfolio.session import Session
-from instaware.portfolio.solving import forecast_for
 from instaware.portfolio.workspace import Workspace
 from instaware.records import Episode, Run, Setting
-from instaware.report.trial import Trial
+from instaware.report.trial import Solve, Trial
 
 GRID = [
     Setting("saps", SAPS_DEFAULTS | {"alpha": alpha, "rho": rho})
@@ -59,9 +60,13 @@ def fresh_trial(
                 if not session.describe():
                     return None
                 key, name = session.problem.key, session.problem.name
-                trial.default[key] = session.default(next(iter(session.allowed)))
-                runs = _runs(session, unseen.predictor(key, name), trial, share, longest)
+                trial.default[key], model = session.baseline(), unseen.predictor(key, name)
+                if options.scenario.built_in:
+                    trial.baseline = f"default {session.baseline().engine}"
+                runs, cap = _runs(session, model, trial, share, longest)
             episode = session.episode(runs)
+            if runs and (solve := _solve(source, session, workspace, model, cap)):
+                trial.solves[key] = solve
             return replace(episode, runs=runs) if episode.runs else None
         return None
 
@@ -75,12 +80,40 @@ def fresh_trial(
     return trial
 
 
+def _solve(
+    source: Source, described: Session, workspace: Workspace, model: Predictor, cap: float
+) -> Solve | None:
+    """Solves the instance as `solve` does, from reading it on. A target's cost is what it reports."""
+    scenario, whole, start = workspace.options.scenario, described.deadline, perf_counter()
+    limit = Deadline(cap if not scenario.by_quality else None, within=whole)
+    session = None
+    with suppress(Expired):
+        session = workspace.session(source, limit, seed=described.options.seed + 1, jobs=1)
+        with closing(session):
+            solving.solve(session, model)
+    seconds, winner = perf_counter() - start, session and session.winner
+    if not whole.left():
+        return None
+    if scenario.by_quality:
+        return Solve(winner.quality, True) if winner and winner.quality is not None else None
+    if session and not scenario.built_in:
+        seconds += sum(run.cost - run.seconds for run in session.own_runs())
+    described.repeatable, described.status, described.runs = (
+        False,
+        "UNKNOWN",
+        [],
+    )  # unknown beforehand
+    promised = sum(share.chance for share in solving.scheduler_for(described, model).shares(cap))
+    solved = bool(session and session.answer) and seconds <= cap
+    return Solve(seconds if solved else cap, solved, promised)
+
+
 def _runs(
     session: Session, model: Predictor, trial: Trial, share: float, longest: float
-) -> list[Run]:
-    """Returns whole rounds only: each setting once a round, and all under one cap."""
+) -> tuple[list[Run], float]:
+    """Returns whole rounds only, each setting once a round; and the cap that they all have."""
     forecast, runs, ours = (
-        forecast_for(session, model),
+        solving.forecast_for(session, model),
         list[Run](),
         session.options.scenario.built_in,
     )
@@ -88,9 +121,9 @@ def _runs(
     others = GRID if ours else sampled_settings(model.layout, session.allowed, 0, SAMPLED)
     wanted = [best, *map(session.default, session.allowed), *others]
     settings = list(dict.fromkeys(filter(session.allows, wanted)))
-    cap = min(longest, max(1.5 * share / len(settings), SHORTEST_CAP)) if ours else longest
+    cap = min(longest, max(1.5 * share / (len(settings) + 1), SHORTEST_CAP)) if ours else longest
     if ours:  # a round that the budget cut short would drop just the hard instances
-        cap = min(cap, 0.8 * session.deadline.left() / len(settings))
+        cap = min(cap, 0.8 * session.deadline.left() / (len(settings) + 1))
     allowed = Deadline(share, within=session.deadline)
     for _ in range(SEEDS):
         before, batch = allowed.left(), []
@@ -102,9 +135,9 @@ def _runs(
         if not session.deadline.left():
             break
         runs += batch
-        if allowed.left() <= before - allowed.left():
+        if allowed.left() <= (before - allowed.left()) * (1 + 2 / len(settings)):
             break
     for run in runs:
         run.cost = PENALTY * cap if run.failed else run.cost
     trial.annotate(forecast, runs)
-    return runs
+    return runs, cap

@@ -44,7 +44,11 @@ def replayed(trial: Trial) -> Trial:
     instances = merged(trial.episodes)
     episodes = deepcopy(Random(0).sample(instances, min(len(instances), REPLAYED)))
     replay = replace(
-        trial, episodes=episodes, seen={e.key: n for n, e in enumerate(episodes)}, luck={}
+        trial,
+        episodes=episodes,
+        seen={e.key: n for n, e in enumerate(episodes)},
+        luck={},
+        cutoff=None,
     )
     learning = deepcopy(trial.start)
     for episode in episodes:

@@ -11,6 +11,8 @@ def verdict(summary: dict[str, Any]) -> list[str]:
 
 
 def _time_saved(s: dict[str, Any]) -> str:
+    if s["objective"] == "quality":
+        return _quality_gained(s)
     if s["speedup"] is None:
         return "These runs do not show the time saved: a report on formulas measures it."
     speedup = s["speedup"]
@@ -20,12 +22,30 @@ def _time_saved(s: dict[str, Any]) -> str:
         low, high = s["speedup_interval"]
         chance = ", so the difference may be chance" if low <= 1 <= high else ""
         spread = f"95% interval of the gain: {low:.2f} to {high:.2f}{chance}"
-    return f"The model's choices take {change} time than {s['baseline']} ({spread})."
+    ways = {row["method"]: row["cost"] for row in s["methods"]}
+    whole = ""
+    if ways.get("solve") and "default" in ways:
+        ratio = ways["solve"] / max(ways["default"], 1e-9)
+        whole = f" The whole schedule, features included, takes {ratio:.2f} times as long as that."
+    return f"The model's choices take {change} time than {s['baseline']} ({spread}).{whole}"
+
+
+def _quality_gained(s: dict[str, Any]) -> str:
+    if "quality_gain" not in s:
+        return "These runs do not show the quality gained: a report on instances measures it."
+    spread = "on too few instances to tell that from chance"
+    if interval := s["quality_gain_interval"]:
+        spread = "95% interval: {:.3g} to {:.3g}".format(*interval)
+    return (
+        f"The model's choices gain {s['quality_gain']:.3g} in quality over the default ({spread})."
+    )
 
 
 def _distance(s: dict[str, Any]) -> str:
     if s["rmse"] is None:
         return "No run finished, so nothing shows how far off the predictions are."
+    if s["objective"] == "quality":
+        return f"Predicted qualities are typically off by {s['rmse']:.3g}."
     return (
         f"Predictions of a finished run are typically off by a factor of {10 ** s['rmse']:.1f};"
         f" luck alone accounts for {10 ** s['noise_floor']:.1f}."

@@ -4,6 +4,7 @@ from functools import partial
 from time import perf_counter, thread_time
 from typing import Any
 
+from instaware.constants import CAUTION
 from instaware.engines.interface import Answer, Engine, Search, Slice
 from instaware.engines.local.probes import PROBES
 from instaware.engines.local.probsat import ProbSat
@@ -52,7 +53,7 @@ class LocalSearch(Search):
         self.walk = None
 
 
-_local = partial(Engine, LocalSearch, counts_work=True)
+_local = partial(Engine, LocalSearch, counts_work=True, caution=CAUTION[0])
 SAPS = _local(SAPS_SPACE, probes=PROBES)
 PROBSAT = _local(
     PROBSAT_SPACE,

@@ -65,7 +65,6 @@ class Target(Scenario):
     objective: str = "runtime"  # or "quality"
 
     built_in = False
-    baseline = "the default"
 
     def __post_init__(self) -> None:
         for name in ("cutoff", "memory", "cache"):
