@@ -89,27 +89,30 @@ class RuntimeModel:
         return np.where(known, position, others), np.zeros_like(missing)
 
     def _shared_part(self, position: Array, key: str) -> Belief:
-        """What neighbours' departures from the regression say about this instance's.
-
-        They are measured against a common part, which the instance follows only as closely as
-        its nearest neighbour is like it: a far cluster cannot make it certain, however large.
-        """
-        shared, own = self.spreads.shared, self.spreads.own
+        """What neighbours' departures from the regression say about this instance's: first the
+        shipped ones, and then the user's. Taken together, a near one of the user's would lend its
+        closeness to what only far ones have shown."""
         rows, similarity = self.memory.neighbours(position, key)
-        unknown = Belief(np.zeros(len(shared)), shared)
-        if not len(rows):
-            return unknown
-        closest = similarity[0] ** FOLLOWING
-        tie = np.sqrt(similarity / similarity[0])
-        lines = self.basis.functions(self.memory.positions[rows]) @ self.basis.table(
-            self.regression.mean
-        )
-        apart = own + (1 - tie**2)[:, None, None] * shared
+        belief = Belief(np.zeros(len(self.spreads.shared)), self.spreads.shared)
+        for which in (self.memory.met[rows] == 0, self.memory.met[rows] > 0):
+            if which.any():
+                belief = self._given_neighbours(belief, rows[which], similarity[which])
+        return belief
+
+    def _given_neighbours(
+        self, prior: Belief, rows: NDArray[np.int64], similarity: Array
+    ) -> Belief:
+        """They are measured against a common part, which the instance follows only as closely as
+        its nearest neighbour is like it: a far cluster cannot make it certain, however large."""
+        closest, tie = similarity[0] ** FOLLOWING, np.sqrt(similarity / similarity[0])
+        table = self.basis.table(self.regression.mean)
+        lines = self.basis.functions(self.memory.positions[rows]) @ table + prior.mean
+        apart = self.spreads.own + (1 - tie**2)[:, None, None] * prior.covariance
         said = self.memory.evidence(rows).about_offset(lines).through(apart)
-        common = unknown.given(Evidence(np.tensordot(tie**2, said.precision, 1), tie @ said.shift))
-        return Belief(
-            closest * common.mean, closest**2 * common.covariance + (1 - closest**2) * shared
-        )
+        pooled = Evidence(np.tensordot(tie**2, said.precision, 1), tie @ said.shift)
+        common = Belief(0 * prior.mean, prior.covariance).given(pooled)
+        spread = closest**2 * common.covariance + (1 - closest**2) * prior.covariance
+        return Belief(prior.mean + closest * common.mean, spread)
 
     def carried_over(self, blank: "RuntimeModel", source: NDArray[np.int64]) -> "RuntimeModel":
         """Fills in `blank`, a model with other terms, and returns it. Its term `t` is term

@@ -25,7 +25,7 @@ GRID = [
     Setting("saps", SAPS_DEFAULTS | {"alpha": alpha, "rho": rho})
     for alpha, rho in product((1.05, 1.15, 1.3, 1.6), (0.2, 0.5, 0.8))
 ]
-SAMPLED = 4  # of a target's settings, in place of the grid
+SAMPLED = 4  # of a target's settings, or of the shipped ones for CDCL
 SEEDS = 8
 LONGEST_RUN = 1.0  # seconds, unless `time` says otherwise
 SHORTEST_CAP = 0.02  # with less for each run, measure fewer instances instead
@@ -64,6 +64,7 @@ def fresh_trial(
                 if options.scenario.built_in:
                     trial.baseline = f"default {session.baseline().engine}"
                 runs, cap = _runs(session, model, trial, share, longest)
+                trial.limits[key] = cap
             episode = session.episode(runs)
             if runs and (solve := _solve(source, session, workspace, model, cap)):
                 trial.solves[key] = solve
@@ -118,7 +119,11 @@ def _runs(
         session.options.scenario.built_in,
     )
     best = candidates_for(session, forecast, model.posterior().candidates).best(forecast)
-    others = GRID if ours else sampled_settings(model.layout, session.allowed, 0, SAMPLED)
+    others = sampled_settings(model.layout, session.allowed, 0, SAMPLED)
+    if ours:  # the grid would spend most of the time in vain, where local search has no chance
+        others = model.posterior().candidates[:SAMPLED] + GRID * (
+            not session.engines[best.engine].refutes
+        )
     wanted = [best, *map(session.default, session.allowed), *others]
     settings = list(dict.fromkeys(filter(session.allows, wanted)))
     cap = min(longest, max(1.5 * share / (len(settings) + 1), SHORTEST_CAP)) if ours else longest

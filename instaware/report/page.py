@@ -47,6 +47,7 @@ def render(report: Report, pictures: dict[str, list[Picture]] | None = None) -> 
         "-" if value is None else format(value, form)
     )
     pages.filters["counted"] = counted
+    pages.filters["short"] = lambda name: "/".join(name.split("/")[-2:])
     return pages.get_template("page.html").render(
         s=report.summary,
         holds=HOLDS,

@@ -60,6 +60,10 @@ def score(trial: Trial, provenance: dict[str, Any] | None = None) -> Report:
     about = every.groupby("instance")[["name", "family"]].first()
     instances["family"] = instances.index.map(about.family)
     by_family = dict(list(instances.groupby("family")))
+    limits = dict.fromkeys(about.index, trial.cutoff) if trial.cutoff else trial.limits
+    span = (
+        {"limits": f"{min(limits.values()):.3g} to {max(limits.values()):.3g} s"} if limits else {}
+    )
     families = {
         name: scores.accuracy(part) | scores.gains(by_family.get(name, instances[:0]), by_quality)
         for name, part in _largest_families(runs)
@@ -88,14 +92,16 @@ def score(trial: Trial, provenance: dict[str, Any] | None = None) -> Report:
         "features": shown["feature_effects"].set_index("feature").effect.to_dict(),
         **{name: table.to_dict("records") for name, table in shown.items()},
         "notes": trial.notes,
-        "provenance": provenance or {},
+        "provenance": (provenance or {}) | span,
     }
     tables = shown | {
         "runs": runs,
         "instances": instances.reset_index(),
         "outcomes": outcomes,
         "families": pd.DataFrame.from_dict(families, "index").reset_index(names="family"),
-        "split": about.assign(fold=about.index.map(trial.folds.get)).reset_index(),
+        "split": about.assign(
+            fold=about.index.map(trial.folds.get), limit=about.index.map(limits.get)
+        ).reset_index(),
     }
     summary = _plain(summary)
     said = {"verdict": verdict(summary) + trial.caveats}

@@ -46,6 +46,7 @@ class Trial:
     factor: float = 1.0  # of the machine whose seconds the costs are
     # For each run, by its `id`: the variance that is luck, and the probability that it does not fail.
     luck: dict[int, tuple[float, float]] = field(default_factory=dict)
+    limits: dict[str, float] = field(default_factory=dict)  # seconds for a fresh run, by instance
     solves: dict[str, Solve] = field(default_factory=dict)  # by instance
 
     @property

@@ -26,7 +26,9 @@ def _time_saved(s: dict[str, Any]) -> str:
     whole = ""
     if ways.get("solve") and "default" in ways:
         ratio = ways["solve"] / max(ways["default"], 1e-9)
-        whole = f" The whole schedule, features included, takes {ratio:.2f} times as long as that."
+        whole = (
+            f" The whole schedule, features included, takes {ratio:.2f} of that baseline's time."
+        )
     return f"The model's choices take {change} time than {s['baseline']} ({spread}).{whole}"
 
 
