@@ -1,36 +1,38 @@
-"""How well SAPS's mean runtime is predicted, against a random forest on the same features.
+"""How well runtimes are predicted, against a random forest on the same features and runs.
 
-test: the corpus's satisfiable test instances, by the shipped prior and with their domain left out.
-train: cross-validation on the prior's own runs, to improve the model by.
-Runs count work, not time, so this may share the machine.
+test: SAPS's mean runtime on the corpus's satisfiable test instances, by the shipped prior and with
+their fold of domains left out. Those runs count work, so this may share the machine.
+train: the prior's own runs, with each fold of domains left out; and again once four instances of
+the family are known. Improve the model by this.
 """
 
 from collections import defaultdict
-from functools import partial
+from copy import deepcopy
+from pathlib import Path
 from random import Random
 
 import numpy as np
 import pandas as pd
-from common import Parser, Results, corpus_index, prior_without
+from common import Parser, Results, corpus_index, geometric_mean, prior_without
 from sklearn.ensemble import RandomForestRegressor
 
 import instaware
 from instaware.cnf.dimacs import read_dimacs
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import propagate
-from instaware.constants import EXPONENTIAL_BIAS
+from instaware.constants import EXPONENTIAL_BIAS, EXPONENTIAL_SD
 from instaware.engines.local.saps import Saps
 from instaware.engines.local.search import WORK_PER_SECOND
+from instaware.engines.table import ENGINES
 from instaware.learning.forecast import Z90
 from instaware.learning.posterior import Posterior
 from instaware.learning.predictor import PRIOR
+from instaware.model.gaussian import tail_moments
 from instaware.report.fresh import GRID
-from instaware.report.stored import cross_validate
-from instaware.report.summary import score
-from instaware.report.trial import Trial
+from instaware.report.scores import coverage
 
 import prior
-from domains import FOLDS, domain, fold
+from domains import FOLDS, domain
 from prior import LAYOUT
 
 SEEDS, CAP, PER_FAMILY = 8, 1.0, 5
@@ -59,27 +61,29 @@ def measure(path):
     }
 
 
-def inputs(features, setting, names):
-    # A forest splits on missing values by itself.
-    return [features.get(name, np.nan) for name in names] + LAYOUT.spaces["saps"].encode(
-        setting.params
+def inputs(features, settings, names):
+    """A forest splits on missing values by itself."""
+    terms = LAYOUT.terms(settings)
+    return np.hstack([np.tile([features.get(n, np.nan) for n in names], (len(terms), 1)), terms])
+
+
+def scored(episode, engines):
+    applies = episode.status == "SAT" or ENGINES[engines[0]].refutes
+    return [run for run in episode.runs if run.setting.engine in engines and applies]
+
+
+def forest(episodes, engines, names):
+    """A stopped run is a lower bound for it too: it counts as its cap, and then as what the first
+    fit expects beyond that (Schmee and Hahn, 1979)."""
+    runs = [(e, own) for e in episodes if (own := scored(e, engines))]
+    x = np.vstack([inputs(e.features, [r.setting for r in own], names) for e, own in runs])
+    y, finished = np.transpose([(np.log10(r.cost), r.finished) for _, own in runs for r in own])
+    model = RandomForestRegressor(30, min_samples_leaf=3, max_features=0.2, random_state=0).fit(
+        x, y
     )
-
-
-def forests(episodes, names):
-    """It cannot use lower bounds, so it gets both usual treatments: capped runs kept, and dropped."""
-    runs = [
-        (e, r) for e in episodes if e.status == "SAT" for r in e.runs if r.setting.engine == "saps"
-    ]
-    x = np.array([inputs(e.features, r.setting, names) for e, r in runs])
-    y, finished = np.log10([r.cost for _, r in runs]), np.array([r.finished for _, r in runs])
-    settings = {"n_estimators": 100, "min_samples_leaf": 3, "max_features": 0.33, "random_state": 0}
-    return {
-        "forest, capped runs kept": RandomForestRegressor(**settings).fit(x, y),
-        "forest, capped runs dropped": RandomForestRegressor(**settings).fit(
-            x[finished], y[finished]
-        ),
-    }
+    mean = model.predict(x)
+    beyond = mean + EXPONENTIAL_SD * tail_moments((y - mean) / EXPONENTIAL_SD)[0]
+    return model.fit(x, np.where(finished, y, beyond))
 
 
 def scored_cells(args):
@@ -108,12 +112,10 @@ def predicted(table, features, path, episodes):
     beliefs = {path: model.predict(features[path]) for path in set(table.path)}
     pairs = list(zip(table.path, table.setting, strict=True))
     mean, variance = np.array(
-        [beliefs[path].along(LAYOUT.terms([setting])[0]) for path, setting in pairs]
-    ).T
-    x = [inputs(features[path], setting, model.basis.names) for path, setting in pairs]
-    columns = {
-        name: forest.predict(x) for name, forest in forests(episodes, model.basis.names).items()
-    }
+        [beliefs[path].along(LAYOUT.terms([setting])) for path, setting in pairs]
+    )[..., 0].T
+    x = np.vstack([inputs(features[path], [setting], model.basis.names) for path, setting in pairs])
+    columns = {"forest": forest(episodes, ["saps"], model.basis.names).predict(x)}
     noise = model.spreads.noise[LAYOUT.numbers["saps"], 0]
     means = {name: m + EXPONENTIAL_BIAS for name, m in ({"instaware": mean} | columns).items()}
     return table.assign(**means, sd=np.sqrt(variance + noise / SEEDS))
@@ -126,10 +128,11 @@ def test(args):
         predicted(
             part,
             features,
-            prior_without((name,), args.out),
-            [e for e in episodes if domain(e.name) != name],
+            prior_without(domains, args.out),
+            [e for e in episodes if domain(e.name) not in domains],
         )
-        for name, part in table.groupby("domain")
+        for domains in FOLDS
+        if len(part := table[table.domain.isin(domains)])
     ]
     for label, t in (
         ("shipped prior", predicted(table, features, PRIOR, episodes)),
@@ -144,17 +147,57 @@ def test(args):
         )
 
 
+def measured(posterior, episode, engines, rival=None):
+    """Returns a row for each run. `rival` is a forest."""
+    runs, forecast = scored(episode, engines), posterior.forecast(episode.features)
+    settings = [run.setting for run in runs]
+    predicted, sd = forecast.log10_seconds(settings)
+    table = pd.DataFrame(
+        {"actual": np.log10([run.cost for run in runs]), "predicted": predicted, "sd": sd}
+    )
+    if rival is not None:
+        table["forest"] = rival.predict(
+            inputs(episode.features, settings, posterior.model.basis.names)
+        )
+    engine = [setting.engine for setting in settings]
+    return table.assign(
+        finished=[run.finished for run in runs], instance=episode.name, engine=engine
+    )
+
+
 def train(args):
-    episodes = prior.episodes()
-    shipped = Posterior.load(PRIOR, LAYOUT)
-    by_domain = {e.instance: FOLDS.index(fold(e.name)) for e in episodes}
-    for label, folds in (("by instance", {}), ("by domain", by_domain)):
-        trial = Trial(label, episodes, shipped, comparable=False, folds=folds)
-        cross_validate(trial, None, partial(Posterior.fitted, layout=LAYOUT), seed=0)
-        summary = score(trial).summary
+    """Each family has a sample of up to eight instances. One counts if it has six runs or more."""
+    episodes, families, new, known = prior.episodes(), defaultdict(list), [], []
+    for e in Random(0).sample(episodes, len(episodes)):
+        families[Path(e.name).parent.name] += [e] * (len(e.runs) >= 8)
+    for domains in FOLDS:
+        posterior = Posterior.load(prior_without(domains, args.out), LAYOUT)
+        others = [e for e in episodes if domain(e.name) not in domains]
+        rival = forest(others, prior.CDCL, posterior.model.basis.names)
+        for own in (own[:8] for own in families.values() if own and domain(own[0].name) in domains):
+            taught = deepcopy(posterior, {id(LAYOUT): LAYOUT})
+            taught.learn(own[:4] if own[4:] else [])
+            for engines in (["saps"], ["probsat"], prior.CDCL):
+                enough = [e for e in own if len(scored(e, engines)) >= 6]
+                new += [
+                    measured(posterior, e, engines, rival if engines == prior.CDCL else None)
+                    for e in enough
+                ]
+                known += [measured(taught, e, engines) for e in enough if e in own[4:]]
+    for label, tables in (("new domain", new), ("four of its family known", known)):
+        for engine, runs in pd.concat(tables).groupby("engine"):
+            print(
+                f"{label}, {engine}: 90% intervals hold {coverage(runs)[0]:.0%} of {len(runs)} runs"
+            )
+    runs = pd.concat(new, ignore_index=True).dropna(subset="forest")
+    by_instance = runs.assign(cost=10**runs.actual * (2 - runs.finished)).groupby("instance")
+    for name in ("predicted", "forest"):
+        error = runs.actual - runs[name]
+        rmse = (error.where(runs.finished, error.clip(lower=0)) ** 2).mean() ** 0.5
+        chosen = by_instance.obj.cost[by_instance[name].idxmin()].to_numpy()
+        lost = geometric_mean(chosen / by_instance.cost.min())
         print(
-            label,
-            *(f"{name} {summary[name]:.3f}" for name in ("rmse", "log_score", "coverage")),
+            f"CDCL, new domain, {name}: RMSE {rmse:.3f}; its choice takes {lost:.2f} times the best run"
         )
 
 

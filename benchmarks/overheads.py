@@ -47,6 +47,18 @@ def startup(args):
         )
 
 
+def target(args):
+    """A target that ends at once, and has learnt from twenty solves."""
+    home, file = fresh(args, "home"), args.out / "true.toml"
+    file.write_text(
+        'command = "true {instance} {params}"\nreply = "exit"\nspace = "x [0, 1] [0]\\n"'
+    )
+    times = [
+        wall(INSTAWARE, "solve", f, "--target", file, "--home", home) for f in uf250(args)[:40]
+    ]
+    print(f"solve --target: median {median(times[20:]):.3f} s, mean {np.mean(times[20:]):.3f} s")
+
+
 def stream(args):
     results = instaware.stream(uf250(args) * 20, engine="saps", home=fresh(args, "home"))
     next(results)
@@ -121,4 +133,4 @@ def limits(args):
 
 
 if __name__ == "__main__":
-    Parser(__doc__, "released", parts=[startup, stream, store, report, limits]).run()
+    Parser(__doc__, "released", parts=[startup, target, stream, store, report, limits]).run()

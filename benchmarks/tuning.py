@@ -1,152 +1,126 @@
-"""`tune` against SMAC3 and Optuna, and on the instances for which ParamILS reports gains.
+"""`tune` against SMAC3 and Optuna, scored on unseen instances, with intervals over the seeds.
 
-peers: equal wall-clock budgets, scored on unseen instances. colouring, quasigroup: gains over the
-default. pipeline: the cache-aware acquisition against plain expected improvement.
+peers: two scenarios for runtime and two for quality. trained: `train` and then `solve`, against the
+Kissat that SMAC3 tuned. pipeline: the cost-aware acquisition against plain expected improvement.
 """
 
 import tempfile
-from pathlib import Path
+import warnings
 
 import numpy as np
 import tuners
-from common import Parser, Results, corpus_index, geometric_mean
-from scenarios import GENERATORS, saps, scenario
+from common import INSTAWARE, Parser, Results, package_without, time_process
+from ConfigSpace import ConfigurationSpace, Float, Integer
+from scenarios import PENALTY, SCENARIOS, SVM, classifier_error, digits
+from scipy import stats
 
 import instaware
-from instaware.engines.local.saps_space import SAPS_DEFAULTS
-from instaware.portfolio.options import Options
 
-from generators import write
+from domains import fold
 
-BUDGET = 120
-SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
-PIPELINE = Path(__file__).parents[1] / "solvers" / "simplify-saps.toml"
+PIPELINE_SECONDS = 18
 
 
-def incumbent_at(run, second):
-    return [SAPS_DEFAULTS, *(params for at, params in run["trajectory"] if at <= second)][-1]
+def with_interval(values):
+    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else np.nan
+    return f"{np.mean(values):.4g} ± {half:.2g}"
+
+
+def incumbent_at(run, spent, default):
+    return [default, *(params for at, params in run["trajectory"] if at <= spent)][-1]
+
+
+def scores(args, name, scenario, tuner, share):
+    """Returns each seed's cost on the test instances, after that share of the budget."""
+    tune = getattr(tuners, tuner)
+    runs = [args.results.get(f"{tuner} {name} {s}", tune, scenario, s) for s in range(args.seeds)]
+    found = [incumbent_at(run, share * scenario.budget, scenario.default) for run in runs]
+    keyed = ((f"test {name} {sorted(params.items())}", params) for params in found)
+    return [args.results.get(key, scenario.test_cost, params)["cost"] for key, params in keyed]
 
 
 def peers(args):
-    """Every tuner runs before anything is scored, since scoring counts work and needs no quiet."""
-    scenarios, seeds = {name: scenario(name, args.out) for name in GENERATORS}, range(args.seeds)
-    runs = {
-        (tuner, name, seed): args.results.get(
-            f"{tuner} {name} {seed}", getattr(tuners, tuner), s, BUDGET, seed
-        )
-        for seed in seeds
-        for name, s in scenarios.items()
-        for tuner in ("smac", "optuna", "ours")
-    }
-    if args.no_scores:
-        return
-
-    def cost(tuner, name, share):
-        """In ms, by geometric mean over seeds: one time-out would swamp a plain mean."""
-        found = [incumbent_at(runs[tuner, name, seed], share * BUDGET) for seed in seeds]
-        scored = [
-            args.results.get(f"test {name} {sorted(p.items())}", scenarios[name].test_cost, p)
-            for p in found
-        ]
-        return 1000 * geometric_mean([score["cost"] for score in scored])
-
-    print(
-        f"| Scenario | Default | SMAC | Optuna | {' | '.join(f'Ours, {s * BUDGET:.0f} s' for s in SHARES)} | Outside |"
-    )
-    for name in scenarios:
-        costs = [cost("ours", name, -1), cost("smac", name, 1), cost("optuna", name, 1)]
-        costs += [cost("ours", name, share) for share in SHARES]
-        outside = np.mean([runs["ours", name, seed]["outside"] for seed in seeds])
-        print(f"| {name} | {' | '.join(f'{c:.1f}' for c in costs)} | {outside:.1%} |", flush=True)
-
-
-def tuned(files, budget):
-    with tempfile.TemporaryDirectory() as home:
-        return instaware.tune(files, budget, home=home, prior=False, hold_out=False).params
-
-
-def colouring(args):
-    """Tuned on the train files. Time is counted work, and the default is run to 120 s."""
-    files = {
-        f: row["split"]
-        for f, row in corpus_index(args.corpus).items()
-        if row["family"] == "swgcp-paramils"
-    }
-    train, test = ([str(f) for f in files if files[f] == split] for split in ("train", "test"))
-    params = args.results.get("colouring", tuned, train, 30)
-    if args.no_scores:
-        return
-    default, ours = (
-        sum(
-            args.results.get(f"{Path(f).name} {p} {seed}", saps, f, p, seed, 120)["runtime"] / seeds
-            for f in test
-            for seed in range(seeds)
-        )
-        for p, seeds in ((SAPS_DEFAULTS, 3), (params, 25))
-    )
-    print(
-        f"swgcp-paramils: {params}; default {default:.2f} s, tuned {ours:.4f} s: {default / ours:.0f}x"
-    )
-
-
-def quasigroup(args):
-    file = args.corpus / "qwh" / "000549.cnf.xz"
-    params = args.results.get("qwh", tuned, [file], 30)
-
-    def steps(params):
-        runs = (
-            instaware.solve(file, defaults=True, params=params, seed=s, max_steps=10**7)
-            for s in range(101)
-        )
-        return {"median": float(np.median([run.steps for run in runs]))}
-
-    if not args.no_scores:
-        default, ours = (args.results.get(f"qwh {p}", steps, p)["median"] for p in ({}, params))
+    print("| Scenario | Default | SMAC3 | Optuna | Ours, half the budget | Ours |")
+    for name in args.only or SCENARIOS:
+        scenario = SCENARIOS[name](args)
+        columns = ("ours", -1), ("smac", 1), ("optuna", 1), ("ours", 0.5), ("ours", 1)
+        default, *costs = (scores(args, name, scenario, *column) for column in columns)
         print(
-            f"qwh/000549: {params}; median steps {default:,.0f} and {ours:,.0f}: {default / ours:.1f}x"
+            f"| {name} | {default[0]:.4g} | {' | '.join(map(with_interval, costs))} |", flush=True
         )
+
+
+def trained(args):
+    """Whole processes, under a prior without the family's fold of domains."""
+    scenario = SCENARIOS["kissat"](args)
+    package, cutoff = package_without(fold(scenario.train[0]), args.out), scenario.cutoff
+
+    def ours(seed):
+        with tempfile.TemporaryDirectory() as home:
+            flags = f"--home={home}", f"--seed={seed}"
+            budget = f"--budget={scenario.budget}", f"-t{cutoff}", "--no-holdout"
+            time_process([INSTAWARE, "train", *scenario.train, *flags, *budget], 999, package)
+            runs = [
+                time_process(
+                    [INSTAWARE, "solve", file, *flags, "--no-learn", "-n"], cutoff, package
+                )
+                for file in scenario.test
+            ]
+        late = PENALTY * cutoff
+        return {"cost": np.mean([late if r["status"] == "UNKNOWN" else r["seconds"] for r in runs])}
+
+    own = [args.results.get(f"trained {seed}", ours, seed)["cost"] for seed in range(args.seeds)]
+    theirs = scores(args, "kissat", scenario, "smac", 1)
+    print(f"after train: {with_interval(own)} s; Kissat tuned by SMAC3: {with_interval(theirs)} s")
+
+
+def factorise(instance, params, output):
+    from sklearn.decomposition import NMF
+
+    train, test, *labels = digits(instance)
+    model = NMF(params["parts"], alpha_W=params["sparsity"], max_iter=400, tol=0, random_state=0)
+    with open(output, "wb") as file, warnings.catch_warnings(action="ignore"):
+        np.savez(file, model.fit_transform(train), model.transform(test), *labels)
+
+
+def classify(instance, params):
+    with np.load(instance) as data, warnings.catch_warnings(action="ignore"):
+        return classifier_error(list(data.values()), params)
 
 
 def pipeline(args):
-    """Each curve is the geometric mean, over seeds, of the incumbent's cost on unseen formulas."""
-    budget, target = 30, Options(target=PIPELINE).target
-    files = [
-        write(
-            args.out / "scenarios/pipeline" / f"{n}.cnf",
-            GENERATORS["quasigroup"],
-            f"pipeline {n}",
-        )
-        for n in range(20)
+    """A non-negative matrix factorisation, whose output is cached, before a support-vector machine."""
+    first = [
+        Integer("parts", (4, 48), default=16),
+        Float("sparsity", (1e-5, 1), default=1e-3, log=True),
     ]
+    (space := ConfigurationSpace()).add(first + SVM)
+    stage = instaware.Stage(factorise, [p.name for p in first])
+    about = {"isolated": False, "deterministic": True, "objective": "quality", "cutoff": 5}
+    target = instaware.Target(classify, space, name="pipeline", before=[stage], **about)
 
     def tune(acquisition, seed):
         with tempfile.TemporaryDirectory() as home:
-            settings = {"acquisition": acquisition, "seed": seed, "hold_out": False, "time": 1}
-            return {
-                "trajectory": instaware.tune(
-                    files[:10], budget, target=target, home=home, **settings
-                ).trajectory
-            }
+            options = {"acquisition": acquisition, "seed": seed, "hold_out": False, "home": home}
+            t = instaware.tune([*"012"], PIPELINE_SECONDS, target=target, **options)
+        return {"trajectory": t.trajectory, "runs": t.runs}
 
     def score(params):
-        runs = instaware.stream(files[10:], target=target, params=params, defaults=True, time=1)
-        return {"cost": np.mean([result.search_seconds for result in runs])}
+        results = instaware.stream([*"3456789"], target=target, params=params, defaults=True)
+        return {"cost": np.mean([result.quality for result in results])}
 
     for acquisition in ("ei", "ei-per-cost"):
+        seeds = range(args.seeds)
         runs = [
-            args.results.get(f"pipeline {acquisition} {s}", tune, acquisition, s)
-            for s in range(args.seeds)
+            args.results.get(f"pipeline {acquisition} {s}", tune, acquisition, s) for s in seeds
         ]
-        for share in (2 / 3, 1):
-            found = [
-                [{}, *(p for at, p in run["trajectory"] if at <= share * budget)][-1]
-                for run in runs
-            ]
+        for share in (1 / 3, 2 / 3, 1):
+            found = [incumbent_at(run, share * PIPELINE_SECONDS, {}) for run in runs]
             costs = [args.results.get(f"pipeline {p}", score, p)["cost"] for p in found]
             print(
-                f"{acquisition} after {share * budget:.0f} s: {1000 * geometric_mean(costs):.0f} ms",
-                np.round(costs, 3),
+                f"{acquisition} after {share * PIPELINE_SECONDS:.0f} s: error {with_interval(costs)}"
             )
+        print(f"{acquisition}: {np.mean([run['runs'] for run in runs]):.0f} runs", flush=True)
 
 
 def prepared(args):
@@ -156,7 +130,7 @@ def prepared(args):
 
 
 if __name__ == "__main__":
-    parser = Parser(__doc__, parts=[peers, colouring, quasigroup, pipeline])
+    parser = Parser(__doc__, "kissat", parts=[peers, trained, pipeline])
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--no-scores", action="store_true", help="stop after what is timed")
+    parser.add_argument("--only", type=lambda text: text.split(","), help=", ".join(SCENARIOS))
     parser.run(prepared)

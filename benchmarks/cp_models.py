@@ -1,0 +1,59 @@
+"""Constraint models of kinds that the prior has not seen, over integers as their users write them."""
+
+from itertools import combinations, count
+from random import Random
+
+import cpmpy as cp
+import numpy as np
+
+
+def golomb(random):
+    marks, length = random.choice([(8, 33), (8, 34), (9, 44), (9, 46), (9, 40)])
+    at = cp.intvar(0, length, shape=marks)
+    gaps = [b - a for a, b in combinations(at, 2)]
+    return [at[0] == 0, cp.IncreasingStrict(at), cp.AllDifferent(gaps)]
+
+
+def langford(random):
+    n = random.choice((9, 10, 23, 27, 31))
+    first, second = cp.intvar(0, 2 * n - 1, shape=(2, n))
+    return [cp.AllDifferent(*first, *second), second == first + np.arange(2, n + 2)]
+
+
+def timetable(random):
+    exams, slots = random.randint(55, 65), 8
+    slot = cp.intvar(1, slots, shape=exams)
+    return [a != b for a, b in combinations(slot, 2) if random.random() < 0.4]
+
+
+def market_split(random):
+    items = random.randint(21, 24)
+    taken = cp.boolvar(items)
+    rows = np.array([[random.randrange(30) for _ in range(items)] for _ in range(3)])
+    return [cp.sum(row * taken) == row.sum() // 2 for row in rows]
+
+
+def set_cover(random):
+    sets = cp.boolvar(random.randint(60, 75))
+    return [
+        *(cp.any(random.sample(list(sets), 6)) for _ in range(220)),
+        cp.sum(sets) <= len(sets) // 4,
+    ]
+
+
+def car_sequence(random):
+    cars, kinds = random.randint(40, 60), 10
+    has = [[random.random() < 0.42 for _ in range(4)] for _ in range(kinds)]
+    line = cp.boolvar((cars, kinds))
+    rules = [cp.sum(place) == 1 for place in line]
+    rules += [cp.sum(column) == (cars + k) // kinds for k, column in enumerate(line.T)]
+    for option, (most, window) in enumerate([(1, 2), (2, 3), (2, 4), (3, 5)]):
+        fitted = [cp.any([x for x, own in zip(p, has, strict=True) if own[option]]) for p in line]
+        rules += [cp.sum(fitted[at : at + window]) <= most for at in range(cars - window + 1)]
+    return rules
+
+
+def candidates():
+    for seed in count():
+        for kind in (golomb, langford, timetable, market_split, set_cover, car_sequence):
+            yield f"{kind.__name__} {seed}", cp.Model(kind(Random(seed)))
