@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from instaware.api.cpmpy import CPM_instaware as CPM_instaware
     from instaware.api.evaluate import evaluate as evaluate
     from instaware.api.features import extract_features as extract_features
+    from instaware.api.job import Result as Result
     from instaware.api.predict import Prediction as Prediction
     from instaware.api.predict import predict as predict
-    from instaware.api.solve import Result as Result
     from instaware.api.solve import solve as solve
     from instaware.api.solver import Solver as Solver
     from instaware.api.stream import stream as stream
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that solving never pays for what training or reports need.
 _MODULES = {
     "solve": "api.solve",
-    "Result": "api.solve",
+    "Result": "api.job",
     "Solver": "api.solver",
     "stream": "api.stream",
     "extract_features": "api.features",

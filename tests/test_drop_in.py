@@ -242,7 +242,7 @@ def test_memory_is_limited_for_the_whole_tree(tmp_path):
 def test_short_of_memory_one_run_goes_on(monkeypatch, endless_file):
     sizes, lines = [0] * 8 + [999], []
     monkeypatch.setattr(
-        "instaware.api.solve.resident_megabytes", lambda: sizes.pop(0) if sizes else 0
+        "instaware.api.job.resident_megabytes", lambda: sizes.pop(0) if sizes else 0
     )
     result = instaware.solve(endless_file, memory=500, time=2, on_progress=lines.append)
     assert "memory for only one run" in lines[-1] and result.seconds > 1.9

@@ -1,6 +1,7 @@
 """`instaware.Solver`, against a fresh solver of another make for each call."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from helpers import brute_force, easy, endless, formulas, holds, literals, unsatisfiable
+from helpers import BIN, TESTS, brute_force, easy, endless, formulas, holds, literals, unsatisfiable
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pysat.examples import rc2
@@ -206,3 +207,15 @@ def test_a_loop_over_trivial_formulas_stays_right_and_stops_being_stored(home, m
         assert result.status == "UNSAT" or holds(clauses, result.assignment)
     assert 10 < len(stored(home)) <= 20
     assert instaware.solve(unsatisfiable(10)).status == "UNSAT" and len(stored(home)[-1].runs) > 1
+
+
+def test_the_manuals_recipes_give_what_they_say():
+    blocks = re.findall(
+        r"(?s)```python\n(.*?)```", (TESTS.parent / "docs/your-tool.md").read_text()
+    )
+    script, claims = re.subn(
+        r"(?m)^( *)(.+)  # ([\[(TF].*)$", r"\1assert \2 == \3", "\n".join(blocks)
+    )
+    environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=environment)
+    assert (claims, done.returncode) == (4, 0), done.stderr

@@ -234,7 +234,7 @@ class Solver:
             return self._status
 
     def _hand_over(self, live: Live, seconds: float) -> None:
-        from instaware.api.solve import Job
+        from instaware.api.job import Job
         from instaware.portfolio.incremental import Loan
         from instaware.portfolio.workspace import Workspace
 

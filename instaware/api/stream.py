@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
 from typing import Any, Literal, Unpack
 
-from instaware.api.solve import POLL, Job, Result
+from instaware.api.job import POLL, Job, Result
 from instaware.cnf.sources import Source, expand, name_of
 from instaware.deadline import Deadline
 from instaware.errors import InstawareError, TargetError

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
-from instaware.api.solve import Result
+from instaware.api.job import Result
 from instaware.cnf.writer import lines
 from instaware.engines.scenario import Scenario
 from instaware.files.text import one_line

@@ -12,7 +12,8 @@ from collections import Counter
 from time import monotonic
 
 from instaware import __version__
-from instaware.api.solve import Result, solve
+from instaware.api.job import Result
+from instaware.api.solve import solve
 from instaware.cli import STOPPING
 from instaware.cli.arguments import SEARCH, Parser, add_shared, options, warn
 from instaware.cli.output import StatusLine, as_json, found_by, statistics, value_lines

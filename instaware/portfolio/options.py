@@ -9,6 +9,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from instaware.engines.cdcl.options import resolved
+from instaware.engines.problem import Problem
 from instaware.engines.scenario import Scenario
 from instaware.errors import InstawareError
 from instaware.learning.history import History
@@ -163,6 +164,30 @@ class Options:
             own = self.for_solvers[name]
             fixed[name] |= {key: own[key] for key in own.keys() & engines[name].space.default}
         return fixed
+
+    def engines_for(self, problem: Problem) -> dict[str, Params]:
+        """Returns those of its engines that can give what is asked."""
+        engines, able = self.scenario.engines, self.engines()
+        if problem.has_cubes and not (
+            able := {n: x for n, x in able.items() if engines[n].assumes}
+        ):
+            raise InstawareError(f"{problem.name}: only the engine cadical solves cubes")
+        if proof := problem.proof:
+            able = {
+                n: x
+                for n, x in able.items()
+                if proof.format in engines[n].proves or not engines[n].refutes
+            }
+            if not able:
+                takers = " or ".join(
+                    n for n, engine in engines.items() if proof.format in engine.proves
+                )
+                raise InstawareError(
+                    f"{self.engine} cannot write a proof in {proof.format}; use auto, {takers}"
+                )
+            if proof.lrat and "cadical" in able:  # not every checker of LRAT takes new variables
+                able["cadical"] = {"factor": 0} | able["cadical"]
+        return able
 
     def has_choice(self) -> bool:
         """Returns whether more than one setting is allowed."""

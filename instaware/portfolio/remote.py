@@ -75,9 +75,15 @@ class _RemoteSession(Session):
     def describe(self) -> bool:
         if not self.propagate():
             found = self._call(_describe, self.deadline, self.options.seed, self.repeats)
-            self.features, self.runs, self.steps, self.status, self._claims, answer, self.winner = (
-                found
-            )
+            (
+                self.features,
+                self.runs,
+                self.steps,
+                self.status,
+                self.claims.first,
+                answer,
+                self.winner,
+            ) = found
             for name in [name for name in self.waiting if FOUND + name in self.features]:
                 self.allowed[name] = self.waiting.pop(name)
             self.waiting.clear()
@@ -159,7 +165,7 @@ def _describe(worker: _Worker, problem: Any, deadline: Deadline, seed: int, repe
         s.repeats = repeats
         s.describe()
     runs = list(map(worker.scaled, s.runs))
-    return s.features, runs, s.steps, s.status, s._claims, s.answer, s.winner
+    return s.features, runs, s.steps, s.status, s.claims.first, s.answer, s.winner
 
 
 def _run(worker: _Worker, problem: Any, deadline: Deadline, *arguments: Any) -> object:

@@ -3,13 +3,11 @@
 import contextlib
 import math
 import threading
-from array import array
 from collections.abc import Callable
 from dataclasses import replace
 from time import thread_time
-from typing import Any, Protocol
+from typing import Protocol
 
-from instaware.cnf.check import satisfies
 from instaware.deadline import Deadline
 from instaware.engines.interface import (
     UNLIMITED_STEPS,
@@ -23,15 +21,15 @@ from instaware.engines.local.calibration import machine
 from instaware.engines.local.probes import contrasts
 from instaware.engines.problem import Problem
 from instaware.engines.table import ENGINES
-from instaware.errors import InstawareError, TargetError, cause_of
+from instaware.errors import InstawareError, cause_of
 from instaware.features.table import GROUPS
 from instaware.files.text import DETAIL, STRUCTURE, WARNING
+from instaware.portfolio.claims import Claims
 from instaware.portfolio.options import Options
 from instaware.records import (
     FOUND,
     Episode,
     Features,
-    Params,
     Run,
     Setting,
     Status,
@@ -54,29 +52,6 @@ class Shared(Protocol):
     def count_run(self, run: Run, failure: str) -> None: ...
 
 
-def _able(options: Options, problem: Problem) -> dict[str, Params]:
-    """Returns those of the user's engines that can give what is asked."""
-    engines, able = options.scenario.engines, options.engines()
-    if problem.has_cubes and not (able := {n: x for n, x in able.items() if engines[n].assumes}):
-        raise InstawareError(f"{problem.name}: only the engine cadical solves cubes")
-    if proof := problem.proof:
-        able = {
-            n: x
-            for n, x in able.items()
-            if proof.format in engines[n].proves or not engines[n].refutes
-        }
-        if not able:
-            takers = " or ".join(
-                n for n, engine in engines.items() if proof.format in engine.proves
-            )
-            raise InstawareError(
-                f"{options.engine} cannot write a proof in {proof.format}; use auto, {takers}"
-            )
-        if proof.lrat and "cadical" in able:  # not every checker of LRAT takes new variables
-            able["cadical"] = {"factor": 0} | able["cadical"]
-    return able
-
-
 class Session:
     """Several threads may make runs at once, under different settings."""
 
@@ -91,9 +66,7 @@ class Session:
         self.problem, self.options, self.workspace = problem, options, workspace
         self.deadline, self.tell = deadline, tell
         self.engines = dict(ENGINES) | dict(options.scenario.engines)  # ours also make probes
-        self.allowed = _able(
-            options, problem
-        )  # the engines that may run, with their fixed parameters
+        self.allowed = options.engines_for(problem)  # that may run, with their fixed parameters
         self._fixed = dict(self.allowed)
         # Engines whose runs say nothing of their settings.
         self.unlearnt = {
@@ -129,8 +102,7 @@ class Session:
         self._until_answered = Deadline(within=deadline)
         self._slices = Deadline(within=self._until_answered)
         self._probed: set[str] = set()
-        self._claims: dict[Status, Answer] = {}  # the first answer of each status
-        self._contradicted = False
+        self.claims = Claims(problem)
         self._key = new_key()
 
     @property
@@ -174,7 +146,9 @@ class Session:
             self.advance(self.default("cadical"), math.inf)
             return True
         extended = None if problem.refuted else problem.reduction.extend(problem.reduction.original)
-        self._accept(self._checked(Answer("UNSAT" if problem.refuted else "SAT", extended)), None)
+        self._accept(
+            self.claims.checked(Answer("UNSAT" if problem.refuted else "SAT", extended)), None
+        )
         return True
 
     def describe(self) -> bool:
@@ -299,7 +273,7 @@ class Session:
 
         Failures are kept only beside runs that worked: else the fault is not the setting's.
         """
-        sound = any(not run.failed for run in self.own_runs()) and not self._contradicted
+        sound = any(not run.failed for run in self.own_runs()) and not self.claims.contradict
         telling = (run for run in self.own_runs(runs) if run.setting.engine not in self.unlearnt)
         made = [replace(run) for run in telling if sound and (run.cost or run.failed)]
         about = self.problem.key, self.problem.name, self.status, dict(self.features)
@@ -356,7 +330,7 @@ class Session:
             answer = search.advance(replace(allowed, steps=steps) if limited else allowed)
             run.finished = answer is not None
             if answer:
-                self._accept(self._checked(answer), search)
+                self._accept(self.claims.checked(answer), search)
             self.workspace.count_run(run, "")
         except FAILURES as failure:
             self._fail(run, failure)
@@ -366,35 +340,9 @@ class Session:
                 self.steps += search.steps - before
                 self._steps_left += steps - (search.steps - before) if limited else 0
 
-    def _checked(self, answer: Answer) -> Answer:
-        """Every assignment is checked against the original clauses, and every claim against them."""
-        whence = f"; the command was: {answer.command}" if answer.command else ""
-        assignment: Any = answer.assignment
-        if assignment is not None and self.problem.is_formula:
-            if not (isinstance(assignment, array) and satisfies(self.problem.formula, assignment)):
-                raise EngineFailure(f"its model does not satisfy the formula{whence}")
-            cubes = self.problem.formula.cubes
-            if cubes and not any(all(assignment[abs(x) - 1] == x for x in cube) for cube in cubes):
-                raise EngineFailure("its model satisfies no cube")
-            answer = replace(answer, status="SAT")
-        with self.lock:
-            satisfied = self._claims.get("SAT")
-            if answer.status == "UNSAT" and satisfied and satisfied.assignment is not None:
-                raise EngineFailure(f"it refuted a formula that has a model{whence}")
-            self._claims.setdefault(answer.status, answer)
-            # A setting that gives wrong answers quickly would win, and nothing says which it is.
-            if {"SAT", "UNSAT"} <= self._claims.keys():
-                self._contradicted = True
-                said = [self._claims[status].command for status in ("SAT", "UNSAT")]
-                raise TargetError(
-                    f"{self.problem.name}: the target contradicts itself. It said SAT to: {said[0]};"
-                    f" and UNSAT to: {said[1]}. Take the faulty setting out of its space"
-                )
-        return answer
-
     def _accept(self, answer: Answer, search: Search | None) -> None:
         with self.lock:
-            self.status = "SAT" if "SAT" in self._claims else answer.status
+            self.status = "SAT" if "SAT" in self.claims.first else answer.status
             # A probe under a setting that the user ruled out only tells us the status.
             if self.answer or (search and not self.allows(search.run.setting)):
                 return

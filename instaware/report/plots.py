@@ -87,9 +87,8 @@ def against(axes: Axes, outcomes: pd.DataFrame, ours: str, other: str, by_qualit
     low, high = cost.min(axis=None), cost.max(axis=None)
     margin = (high - low) / 20 or 1
     span = (low - margin, high + margin) if by_quality else (low / 2, high * 2)
-    _square(
-        axes, span, *(f"{UNITS[by_quality]} with {LABELS[x]}" for x in (other, ours)), by_quality
-    )
+    across, up = (f"{UNITS[by_quality]} with {LABELS[x]}" for x in (other, ours))
+    _square(axes, span, across, up, by_quality)
 
 
 def cactus(axes: Axes, outcomes: pd.DataFrame) -> None:

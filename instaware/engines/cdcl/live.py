@@ -169,7 +169,7 @@ class Live:
         self.terminator.due = float("inf")
         error, self.error, self.going_on = self.error, None, None
         if error:
-            raise error
+            raise error  # type: ignore[misc]
         return outcome == SATISFIABLE if outcome else None
 
     @cython.cfunc

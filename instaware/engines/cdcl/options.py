@@ -37,7 +37,7 @@ LOOKUPS = {"kissat": "kissat_options_has", "cadical": "_ZN10CaDiCaL3007Options3h
 
 def library() -> str | None:
     """Returns the path of python-sat's extension module."""
-    return (found := find_spec("pysolvers")) and found.origin
+    return found.origin if (found := find_spec("pysolvers")) else None
 
 
 def resolved(given: Mapping[str, int]) -> SolverOptions:

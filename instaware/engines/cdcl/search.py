@@ -90,7 +90,7 @@ class CdclSearch(Search):
         job = {
             "solver": setting.engine,
             "library": self.library(),
-            "options": setting.params | given | {"seed": self.run.seed % 10**9},
+            "options": {**setting.params, **given, "seed": self.run.seed % 10**9},
             "limits": problem.limits,
             "cubes": formula.cubes,
             "lrat": bool(problem.proof and problem.proof.lrat),
