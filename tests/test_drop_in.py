@@ -174,6 +174,9 @@ def test_an_option_outside_our_spaces_reaches_the_solver_and_is_not_learnt_from(
         (["--shrink=much"], "whole number"),
         (["--frat=1"], "no option 'frat'"),
         (["--sat", "--engine=saps"], "takes none"),
+        (["--sat", "--elimeffort=5", "--engine=kissat"], "elimeffort is an option of no solver"),
+        (["--param=shrink=3", "--shrink=0"], "twice"),
+        (["-w", "."], "cannot write"),
         (["-c", "5", "--engine=saps"], "no conflicts"),
         (["p.lrat", "--engine=kissat"], "cannot write a proof in LRAT"),
         (["p.lrat", "--no-lrat"], "must not be named"),
@@ -211,8 +214,14 @@ def test_the_first_cube_that_can_be_satisfied_gives_the_model(clauses, cubes):
     assert result.status == "UNSAT" if first is None else holds(first, result.assignment)
 
 
+def test_a_parameter_overrides_a_configuration():
+    options = {"params": {"stable": 2}, "solver_options": {"unsat": True}, "defaults": True}
+    assert instaware.solve(easy(), engine="kissat", **options).params["stable"] == 2
+
+
 def test_cubes_are_never_dropped(tmp_path):
     (file := tmp_path / "f.cnf").write_text("p inccnf\n1 0\na -1 0\n")
+    assert run("solve", file, "--defaults", "-q", "-w", "-").stdout == "s UNSATISFIABLE\n"
     for words in (["solve", "--engine=saps"], ["predict"], ["solve", tmp_path / "p"]):
         assert "cubes" in run(words[0], file, *words[1:]).stderr
     file.write_text("p inccnf\n1 0\na 1 0\n-1 0\n")

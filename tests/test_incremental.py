@@ -81,7 +81,6 @@ def test_calls_that_are_handed_to_the_portfolio(monkeypatch, home):
     with Solver("glucose4", clauses) as solver:
         for _ in range(8):
             assumptions = generators.signed(random, random.sample(range(1, 201), 2))
-            solver._wants_cores = False
             check(solver, solver.solve(assumptions), clauses, assumptions)
             solver.add_clause(clause := generators.signed(random, random.sample(range(1, 201), 3)))
             clauses.append(clause)
@@ -108,6 +107,9 @@ def test_a_budget_is_unknown_and_never_a_refutation():
         solver.conf_budget(50)
         assert solver.solve_limited() is None and 50 <= solver.accum_stats()["conflicts"] < 100
         assert solver.get_core() is solver.get_model() is None
+    with Solver(bootstrap_with=endless()) as solver:
+        solver.prop_budget(10_000)
+        assert solver.solve_limited() is None and solver.accum_stats()["propagations"] >= 10_000
     with Solver(bootstrap_with=generators.hidden_model(Random(0), 200, 4.3, 1.0)) as solver:
         solver.conf_budget(1)
         assert solver.solve()

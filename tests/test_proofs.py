@@ -107,6 +107,7 @@ def test_a_full_disk_is_an_error_with_its_cause(tmp_path):
         b"1 2 0\n-1 0\n",
         b"a,b\n1,2\n",
         b"data\0\0\0",
+        b"data".ljust(512, b"\0") + b"abstract".ljust(512, b"\0"),  # as tar begins
         b"3\n1\n0\n",
     ],
 )

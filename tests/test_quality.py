@@ -4,6 +4,7 @@ import json
 import math
 import shlex
 import subprocess
+import time
 from random import Random
 
 import pytest
@@ -161,3 +162,21 @@ def test_a_report_is_in_units_of_quality(fresh):
     assert summary["rmse"] == pytest.approx((error**2).mean() ** 0.5) and summary["rmse"] < 1000
     assert summary["quality_gain"] > 0 if fresh else "quality_gain" not in summary
     assert summary["speedup"] is None and "Predicted qualities" in report.html()
+
+
+def test_a_budget_in_cpu_time_ends_though_the_runs_report_none():
+    def quality(instance, params):
+        time.sleep(0.05)
+        return {"runtime": 0, "quality": params["x"]}
+
+    target = Target(
+        quality, "x [0, 1] [1]", name="t", isolated=False, objective="quality", cutoff=9
+    )
+    assert instaware.tune(INSTANCES, cpu_time=0.5, target=target, hold_out=False).runs <= 10
+
+
+def test_runs_for_quality_are_not_imported_as_runtimes(faults):
+    run("solve", "set/1.txt", "--target", "quality.txt")
+    exported = run("store", "export", "--target", "quality.txt").stdout
+    done = run("store", "import", "--target", "quality.txt", "--objective=runtime", input=exported)
+    assert done.returncode == 1 and "for quality" in done.stderr

@@ -94,6 +94,8 @@ def test_a_familys_runs_are_handed_on_without_names(home, tmp_path):
     assert run("store", "import", "--home", tmp_path / "theirs", input=exported).returncode == 0
     theirs = instaware.predict(refutable(9), engine="kissat", home=tmp_path / "theirs")
     assert theirs.params["stable"] == 0 and theirs.evidence.similar_runs == 100
+    (folder := tmp_path / "empty").mkdir()
+    assert "no runs of that" in run("store", "export", "--family", ".", cwd=folder).stderr
     assert "no runs of that" in run("store", "export", "--family", "absent").stderr
 
 
@@ -133,3 +135,10 @@ def test_tune_races_the_engines_that_can_answer(tmp_path, home):
 def test_tune_finds_the_engine_that_is_far_the_best():
     tuned = instaware.tune(map(unsatisfiable, (10, 11, 12)), 6, time=0.5, hold_out=False)
     assert tuned.engine in ("matching", "symmetry") and tuned.beats_default
+
+
+def test_tune_gives_a_result_when_its_budget_ends_among_the_engines(tmp_path):
+    files = [save(tmp_path / f"{n}.cnf", generators.flat(Random(n), 150, 3, 4.8)) for n in range(4)]
+    for runs in (3, 5, 8):
+        tuned = instaware.tune(files, runs=runs, time=0.3, learn=False)
+        assert tuned.ablation.keys() <= tuned.params.keys() and tuned.runs == runs

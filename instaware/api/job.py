@@ -156,7 +156,11 @@ class Job:
         if not (session := self._session) or self.abandoned or not session.runs:
             return None
         setting, limit = session.baseline(), session.options.time or math.inf
-        if session.options.scenario.by_quality:
+        if (
+            session.options.scenario.by_quality
+            or session.options.limits
+            or session.problem.has_cubes
+        ):
             return None
         if measure:
             session.deadline = whole

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from instaware.learning.predictor import Predictor
 
 PATIENCE = 0.25  # seconds of one call, before it counts as hard
+FOR_A_CORE = 20  # times as long, where cores are asked for
 CORE_CONFLICTS = 20_000  # to find a core, after another engine's refutation
 NONE = array("i")
 OWN_OPTIONS = "seed", "jobs", "home", "learn", "prior"
@@ -57,6 +58,7 @@ class Solver:
         self._limits: dict[bytes, int] = {}
         self._interrupted, self._cancel = False, Deadline()
         self._patience, self._until, self._wants_cores = PATIENCE, 0.0, False
+        self._most_propagations: int | None = None
         self._calls, self._time, self._total = 0, 0.0, 0.0
         self.engine: str | None = None  # that answered the latest call
         if bootstrap_with is not None:
@@ -106,6 +108,10 @@ class Solver:
 
     def conf_budget(self, budget: int = -1) -> None:
         self._limits[b"conflicts"] = int(budget)
+
+    def prop_budget(self, budget: int = -1) -> None:
+        """It is looked at every few milliseconds."""
+        self._limits[b"propagations"] = int(budget)
 
     def dec_budget(self, budget: int = -1) -> None:
         self._limits[b"decisions"] = int(budget)
@@ -210,6 +216,8 @@ class Solver:
         return live
 
     def _going_on(self) -> bool:
+        if self._most_propagations and self._live().propagations() >= self._most_propagations:
+            return False
         return not self._interrupted and perf_counter() < self._until
 
     def _call(self, assumptions: Iterable[int], limits: dict[bytes, int]) -> bool | None:
@@ -219,15 +227,17 @@ class Solver:
             self._assumptions = assumed = live.checked(assumptions)
             if self._interrupted:
                 return None
-            for name, count in limits.items():
-                live.limit(name, count)
+            most = limits.get(b"propagations")
+            self._most_propagations = most and most + live.propagations()
+            for name in limits.keys() - {b"propagations"}:
+                live.limit(name, limits[name])
             # Only this solver counts conflicts, and only it can tell which assumptions failed.
-            alone = limits or (self._wants_cores and assumed)
-            self._until = math.inf if alone else start + self._patience
+            wait = self._patience * (FOR_A_CORE if self._wants_cores and assumed else 1)
+            self._until = math.inf if limits else start + wait
             self._status = live.solve(assumed, self._going_on)
             if self._status is not None:
                 self._unread, self.engine = True, "cadical"
-            elif not (alone or self._interrupted):
+            elif not (limits or self._interrupted):
                 self._hand_over(live, perf_counter() - start)
             self._calls, self._time = self._calls + 1, perf_counter() - start
             self._total += self._time

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
 
 from instaware.errors import InstawareError
 from instaware.portfolio.options import Options
@@ -13,39 +12,39 @@ from instaware.records import BUILT_IN, Episode, seed_of
 from instaware.store.database import Store
 from instaware.store.exchange import read_csv
 
-SHARED = "(shared)"  # the name of an exported target, since its own may hold a file's name
+SHARED = "shared: "  # before its objective, this names an exported target, since its own may hold a file's name
 
 
-def shareable(store: Store, target: Any = None, family: str | None = None) -> Iterator[Episode]:
+def shareable(store: Store, options: Options, family: str | None = None) -> Iterator[Episode]:
     """Yields the episodes of one target, or of the built-in engines, in the folder `family` if
     that is given. Instances and folders are named by digests."""
-    wanted, name, found = _folders(family or ""), Options(target=target).scenario.name, False
-    for episode in store.episodes(name):
+    wanted = _folders(os.path.abspath(family) if family and os.path.isdir(family) else family or "")
+    found = False
+    for episode in store.episodes(options.scenario.name):
         folders = _folders(os.path.dirname(episode.name))
-        if any(folders[at : at + len(wanted)] == wanted for at in range(len(folders) + 1)) or (
-            folders and wanted[-len(folders) :] == folders
-        ):
+        if family is None or _lies_in(folders, wanted):
             label = f"{seed_of(*folders):x}/{episode.instance}"
-            yield replace(episode, name=label, target=SHARED if target else BUILT_IN)
+            yield replace(
+                episode, name=label, target=_shared(options) if options.target else BUILT_IN
+            )
             found = True
     if not found:
         raise InstawareError("the store has no runs of that target or family")
 
 
-def import_runs(
-    files: Iterable[str], home: str | os.PathLike[str] | None = None, target: Any = None
-) -> list[tuple[int, int]]:
+def import_runs(files: Iterable[str], options: Options) -> list[tuple[int, int]]:
     """Adds all or none. Returns for each file how many runs were new, and how many were not.
 
-    Runs that were exported for one target become those of `target`.
+    Runs that were exported for one target become those of the target in `options`.
     """
-    options, batches = Options(home=home, target=target), [list(read_csv(file)) for file in files]
-    shared = [episode for batch in batches for episode in batch if episode.target == SHARED]
-    if bool(shared) != bool(target):
+    batches = [list(read_csv(file)) for file in files]
+    shared = [e for batch in batches for e in batch if e.target.startswith(SHARED)]
+    if options.target and not shared:
+        raise InstawareError("--target is for runs that were exported with --target")
+    for name in {episode.target for episode in shared} - {options.target and _shared(options)}:
+        objective = name.removeprefix(SHARED)
         raise InstawareError(
-            "these are one target's runs: name your copy of it with --target"
-            if shared
-            else "--target is for runs that were exported with --target"
+            f"these are one target's runs, for {objective}: name your copy with --target"
         )
     for episode in shared:
         episode.target = options.scenario.name
@@ -58,3 +57,13 @@ def import_runs(
 
 def _folders(path: str) -> tuple[str, ...]:
     return tuple(part for part in PurePath(path).parts if part not in ("..", "/"))
+
+
+def _lies_in(folders: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
+    """A stored path is as it was given, so it may begin anywhere."""
+    ends = range(1, len(folders) + 1)
+    return bool(wanted) and any(folders[:end][-len(wanted) :] == wanted[-end:] for end in ends)
+
+
+def _shared(options: Options) -> str:
+    return SHARED + options.scenario.objective

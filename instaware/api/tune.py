@@ -142,7 +142,9 @@ def tune(
         _conclude(result, race, default, validation)
         if validation and result.beats_default:
             own = train.first().default(result.engine).params
-            result.ablation = validation.ablate(race.space, own, race.incumbent, ABLATING * usable)
+            result.ablation = validation.ablate(
+                scenario.engines[result.engine].space, own, race.incumbent, ABLATING * usable
+            )
         if options.learn and (not cancel or cancel.left()):
             predictor.catch_up()
             if validation and held and train.described() >= FEW_INSTANCES:

@@ -11,6 +11,8 @@ from argparse import BooleanOptionalAction, Namespace
 from collections import Counter
 from time import monotonic
 
+from xopen import xopen
+
 from instaware import __version__
 from instaware.api.job import Result
 from instaware.api.solve import solve
@@ -64,6 +66,8 @@ def run(args: Namespace) -> int:
     answered, status_line = False, StatusLine(args)
     if args.json and (args.result or args.statistics or args.proof == "-"):
         raise InstawareError("--json takes all of standard output: not with -w, -s or the proof -")
+    if args.result == "-":
+        args.result = None
     if args.result:
         _check_result_file(args.result, args.file, args.proof)
     comments = sys.stderr if args.proof == "-" else sys.stdout
@@ -92,8 +96,8 @@ def run(args: Namespace) -> int:
             if result.assignment is not None and not (args.json or args.no_witness):
                 text += value_lines(result.assignment)
             if args.result:
-                with output(args.result) as draft:
-                    draft.write_text(text)
+                with output(args.result) as draft, xopen(draft, "wt", threads=0) as file:
+                    file.write(text)
             else:
                 print(text, end="", flush=True)
             for name, value in statistics(result, args.started).items() if args.statistics else ():
@@ -128,7 +132,7 @@ def run(args: Namespace) -> int:
 
 
 def _check_result_file(path: str, *others: str | None) -> None:
-    if not os.access(os.path.dirname(path) or ".", os.W_OK):
+    if os.path.isdir(path) or not os.access(os.path.dirname(path) or ".", os.W_OK):
         raise InstawareError(f"cannot write {path!r}")
     taken = {os.path.realpath(other) for other in others if other}
     if os.path.realpath(path) in taken or (os.path.isfile(path) and formula_files([path])):

@@ -8,6 +8,7 @@ from argparse import Namespace
 from instaware.cli.arguments import Parser, add_shared
 from instaware.errors import InstawareError
 from instaware.files.text import counted, one_line
+from instaware.portfolio.options import Options
 from instaware.store.database import Store
 from instaware.store.exchange import write_csv, write_rows
 
@@ -29,6 +30,7 @@ def add_arguments(parser: Parser) -> None:
         "home",
         "json",
         "target",
+        "objective",
         target="export only this solver's runs, without names; or import such runs as its",
     )
 
@@ -36,11 +38,19 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     if len(args.files) > {"export": 1, "import": len(args.files)}.get(args.action, 0):
         raise InstawareError(f"too many files for `store {args.action}`")
-    for name, actions in (("family", ["export"]), ("target", ["export", "import"])):
+    for name, actions in (
+        ("family", ["export"]),
+        ("target", ["export", "import"]),
+        ("objective", ["export", "import"]),
+    ):
         if getattr(args, name) is not None and args.action not in actions:
             raise InstawareError(f"--{name} does not apply to `store {args.action}`")
     action = {"show": _show, "export": _export, "import": _import, "reset": _reset}[args.action]
     return action(Store(args.home), args) or 0
+
+
+def _options(args: Namespace) -> Options:
+    return Options(home=args.home, target=args.target, objective=args.objective)
 
 
 def _show(store: Store, args: Namespace) -> None:
@@ -57,10 +67,10 @@ def _show(store: Store, args: Namespace) -> None:
 
 def _export(store: Store, args: Namespace) -> None:
     empty, episodes = not store.last(), store.episodes()
-    if args.target or args.family is not None:
+    if args.target or args.objective or args.family is not None:
         from instaware.api.store import shareable
 
-        episodes = iter(list(shareable(store, args.target, args.family)))
+        episodes = iter(list(shareable(store, _options(args), args.family)))
     if args.files in ([], ["-"]):
         if args.json:
             raise InstawareError("--json needs a FILE to export to, since the runs are CSV")
@@ -79,7 +89,7 @@ def _import(store: Store, args: Namespace) -> None:
     from instaware.api.store import import_runs
 
     files = args.files or ["-"]
-    for file, (added, known) in zip(files, import_runs(files, args.home, args.target), strict=True):
+    for file, (added, known) in zip(files, import_runs(files, _options(args)), strict=True):
         text = f"{one_line(file)}: imported {counted(added, 'run')}; {known} were already there"
         print(json.dumps({"file": file, "added": added, "known": known}) if args.json else text)
 

@@ -11,6 +11,7 @@ import stat
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import IO, Any
 
 from xopen import xopen
@@ -27,6 +28,7 @@ OTHER_FORMATS = re.compile(
 LINE = re.compile(rb"c( .*)?|(\d+ )?(d )?(-?\d+ )*0")
 # A deletion, or the empty clause of DRAT or of LRAT.
 ONLY_IN_PROOFS = re.compile(rb"(?m)^(\d+ )?d -?\d|^(0|\d+ 0( \d+)* 0)\s*\Z")
+BINARY_END = re.compile(rb"(?:^|\0)a(?:[^\0]{1,5}\0[^\0]+)?\0(?:d[^\0]*\0)*\Z")  # the empty clause
 BLOCK = 2**20  # bytes
 POLL = 0.02  # seconds
 
@@ -164,12 +166,17 @@ def _is_proof(path: str) -> bool:
         with xopen(path, "rb", threads=0) as file:
             start = end = file.read(BLOCK)
             if not re.findall(COMPRESSION, path.lower())[0]:
-                file.seek(max(0, os.path.getsize(path) - BLOCK))
-                end = file.read()
+                file.seek(max(len(start), os.path.getsize(path) - BLOCK))
+            while block := file.read(BLOCK):
+                end = end[-BLOCK:] + block
     except Exception:  # each decompressor has its own exception classes
         return False
-    if start[:1] in (b"a", b"d") and re.search(rb"\0a[^\0]*\0", end):
-        return end.endswith(b"\0") or len(end) == BLOCK
+    if b"\0" in start:  # each step starts with a letter, and an addition of LRAT has a second part
+        kinds = [part[:1] for part in start.split(b"\0")[:-1]]
+        whole = all(
+            kind in (b"a", b"d") or before == b"a" for before, kind in pairwise([b"", *kinds])
+        )
+        return whole and bool(BINARY_END.search(end[-BLOCK // 16 :]))
     lines = start.splitlines()[:-1]  # the last may be cut short
     return all(map(LINE.fullmatch, lines)) and bool(ONLY_IN_PROOFS.search(end))
 

@@ -4,7 +4,6 @@ Two settings on one instance show their difference far better than two instances
 winner's cost caps the try. Cheap instances tell as much as dear ones, so they are the ones used.
 """
 
-import math
 from dataclasses import replace
 from random import Random
 from typing import TYPE_CHECKING
@@ -31,22 +30,18 @@ class Exploration:
         if not (session.winner and predictor.loaded and session.options.has_choice()):
             return
         engine = session.engines[session.winner.setting.engine]
-        scenario, options = session.options.scenario, session.options
+        options = session.options
         if session.unlearnt or options.limits or options.memory or session.problem.proof:
             return
-        # Where a target is to be quick, a solve's first run is its trial.
-        if not ((engine.resumes or scenario.by_quality) and engine.space.parameters):
+        # A target is not run again, since that could overwrite what it has written.
+        if not (engine.resumes and engine.space.parameters):
             return
         count, usual = predictor.family(session.problem.key, session.features)
-        self._price = c.RERUN * session.winner.cost if engine.refutes else usual
-        self._cap = scenario.cutoff or math.inf if scenario.by_quality else self._price
-        if count > 0 and usual >= max(WORTH_SAVING * engine.resumes, self._price / 2):
+        self._cap = c.RERUN * session.winner.cost if engine.refutes else usual
+        if count > 0 and usual >= max(WORTH_SAVING, self._cap / 2):
             # A family that has come often will come again, but leaves less and less to learn.
             share = c.EXPLORING[0] / (1 + (count / c.EXPLORING[1]) ** 2)
-            tries = (
-                share * usual / max(self._price, WORTH_SAVING * engine.resumes)
-                + self._random.random()
-            )
+            tries = share * usual / max(self._cap, WORTH_SAVING) + self._random.random()
             self._tries = min(int(tries), MOST_TRIES)
         if self._tries:
             self._forecast = forecast_for(session, predictor)
@@ -56,7 +51,7 @@ class Exploration:
         for _ in range(self._tries):
             runs = [run for run in session.own_runs() if run.cost]
             setting = self._challenger(self._forecast.given(runs, session.status))
-            if setting and session.deadline.left() > self._price:
+            if setting and session.deadline.left() > self._cap:
                 made.append(session.run(setting, self._cap))
         return made
 

@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from random import Random
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from instaware.engines.cdcl.options import resolved
+from instaware.engines.cdcl.options import CONFIGURATIONS, resolved
 from instaware.engines.problem import Problem
 from instaware.engines.scenario import Scenario
 from instaware.errors import InstawareError
@@ -131,8 +131,13 @@ class Options:
 
     @cached_property
     def for_solvers(self) -> dict[str, dict[str, int]]:
-        """The solver options, by engine."""
-        return resolved(self.solver_options) if self.solver_options else {}
+        """The solver options, by engine. `params` overrides a configuration."""
+        for name in self.params.keys() & self.solver_options.keys():
+            raise InstawareError(f"{name} is given twice: as a parameter, and as a solver's option")
+        found = resolved(self.solver_options) if self.solver_options else {}
+        return {
+            e: {k: x for k, x in own.items() if k not in self.params} for e, own in found.items()
+        }
 
     @property
     def limits(self) -> dict[str, int]:
@@ -168,6 +173,8 @@ class Options:
     def engines_for(self, problem: Problem) -> dict[str, Params]:
         """Returns those of its engines that can give what is asked."""
         engines, able = self.scenario.engines, self.engines()
+        if problem.has_cubes and self.engine == "auto":
+            able = replace(self, defaults=False).engines()
         if problem.has_cubes and not (
             able := {n: x for n, x in able.items() if engines[n].assumes}
         ):
@@ -187,6 +194,9 @@ class Options:
                 )
             if proof.lrat and "cadical" in able:  # not every checker of LRAT takes new variables
                 able["cadical"] = {"factor": 0} | able["cadical"]
+        for name in self.solver_options.keys() - CONFIGURATIONS.keys():
+            if not any(name in self.for_solvers.get(engine, ()) for engine in able):
+                raise InstawareError(f"{name} is an option of no solver that can run here")
         return able
 
     def has_choice(self) -> bool:

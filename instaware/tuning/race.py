@@ -319,7 +319,7 @@ class Race:
             with self.lock:
                 if run:
                     self.record(setting, pair, run)
-                    self.total_cost += run.cost
+                    self.total_cost += max(run.cost, run.seconds)  # a wrapper may report none
                 else:
                     self.unusable.add(pair % self.instances)
                 self.runs, self._idle = self.runs + 1, 0

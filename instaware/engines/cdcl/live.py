@@ -62,6 +62,7 @@ TABLE[0] = TABLE[1] = TABLE[2] = cython.cast(cython.p_void, _terminate)  # it is
 _capsule = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+_statistic = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_size_t, ctypes.c_char_p)
 _limit = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_int)
 
 
@@ -154,6 +155,10 @@ class Live:
         _limit(_addresses()["limit"])(
             cython.cast(cython.size_t, self.solver), name, min(count, 2**31 - 1)
         )
+
+    def propagations(self) -> int:
+        solver = cython.cast(cython.size_t, self.solver)
+        return _statistic(_addresses()["statistic"])(solver, b"propagations")
 
     def solve(self, assumptions: array, going_on: object) -> bool | None:
         """Returns None at a limit, or once `going_on()` is false. Signals are handled meanwhile."""
