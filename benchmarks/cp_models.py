@@ -1,4 +1,4 @@
-"""Constraint models of kinds that the prior has not seen, over integers as their users write them."""
+"""Constraint models of kinds that the prior has not seen."""
 
 from itertools import combinations, count
 from random import Random
@@ -7,17 +7,14 @@ import cpmpy as cp
 import numpy as np
 
 
-def golomb(random):
-    marks, length = random.choice([(8, 33), (8, 34), (9, 44), (9, 46), (9, 40)])
-    at = cp.intvar(0, length, shape=marks)
-    gaps = [b - a for a, b in combinations(at, 2)]
-    return [at[0] == 0, cp.IncreasingStrict(at), cp.AllDifferent(gaps)]
-
-
 def langford(random):
-    n = random.choice((9, 10, 23, 27, 31))
-    first, second = cp.intvar(0, 2 * n - 1, shape=(2, n))
-    return [cp.AllDifferent(*first, *second), second == first + np.arange(2, n + 2)]
+    n = random.choice((9, 10, 35, 43, 47))
+    first = [cp.boolvar(2 * n - k - 2) for k in range(n)]
+    uses = [
+        [x[at - d] for k, x in enumerate(first) for d in (0, k + 2) if 0 <= at - d < len(x)]
+        for at in range(2 * n)
+    ]
+    return [cp.sum(some) == 1 for some in (*first, *uses)]
 
 
 def timetable(random):
@@ -55,5 +52,5 @@ def car_sequence(random):
 
 def candidates():
     for seed in count():
-        for kind in (golomb, langford, timetable, market_split, set_cover, car_sequence):
+        for kind in (langford, timetable, market_split, set_cover, car_sequence):
             yield f"{kind.__name__} {seed}", cp.Model(kind(Random(seed)))

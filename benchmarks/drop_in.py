@@ -130,10 +130,10 @@ def models(args):
 
 
 def theirs(model):
-    from cpmpy.solvers.pysat import CPM_pysat
+    from instaware.api.cpmpy import Encoder
 
     start = perf_counter()
-    return {"status": CPM_pysat(model, "cadical300").solve(), "seconds": perf_counter() - start}
+    return {"status": Encoder(model, "cadical300").solve(), "seconds": perf_counter() - start}
 
 
 def proofs(args):

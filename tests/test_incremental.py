@@ -171,12 +171,11 @@ def test_rc2_finds_the_optimum(monkeypatch):
 def test_cpmpy_counts_the_queens_and_finds_a_core():
     script = """
 import cpmpy as cp, instaware
-queens, spare = cp.boolvar((6, 6)), cp.boolvar(2)
-lines = [board.diagonal(k) for board in (queens, queens[::-1]) for k in range(-4, 5)]
-model = cp.Model([cp.sum(x) == 1 for x in (*queens, *queens.T)], [cp.sum(x) <= 1 for x in lines])
+queens, spare = cp.intvar(0, 5, shape=6), cp.boolvar(2)
+model = cp.Model([cp.AllDifferent([q + i * k for i, q in enumerate(queens)]) for k in (-1, 0, 1)])
 print(instaware.CPM_instaware(model).solveAll(time_limit=30))
 solver = instaware.CPM_instaware(model)
-solver += spare[0].implies(queens[0, 0])
+solver += spare[0].implies(queens[0] + 2 * queens[1] == 0)
 print(solver.solve(assumptions=list(spare)), [str(x) for x in solver.get_core()] == [str(spare[0])])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -3,11 +3,23 @@
 from typing import Any
 
 from cpmpy.solvers.pysat import CPM_pysat
+from pysat import pb
 
 from instaware.api.solver import Solver
 
 
-class CPM_instaware(CPM_pysat):  # CPMpy names its solver classes so
+class Encoder(CPM_pysat):
+    """CPMpy's class, made to work with the python-sat that we pin. That encodes weighted sums with
+    pindakaas, where CPMpy looks for pypblib, and cannot put a condition on them."""
+
+    _pb = pb
+
+    def _pysat_pseudoboolean(self, cpm_expr: Any, conditional: Any = None) -> list[list[int]]:
+        unless = [] if conditional is None else [-self.solver_var(conditional)]
+        return [[*unless, *clause] for clause in super()._pysat_pseudoboolean(cpm_expr)]
+
+
+class CPM_instaware(Encoder):  # CPMpy names its solver classes so
     """The options are those of `instaware.Solver`."""
 
     def __init__(self, cpm_model: Any = None, **options: Any) -> None:
