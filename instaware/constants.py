@@ -57,7 +57,7 @@ ANALYSIS_SHARE = 0.03                # of the time spent or expected, for struct
 
 # Exploration, which tries other settings on an instance after its answer.
 RELATED = 0.5                        # similarity, from which instances are of a family guess
-EXPLORING = 0.2, 20                  # its share at first; relatives that halve that    guess
+EXPLORING = 0.5, 20                  # of the mean cost; relatives that halve that      guess
 RERUN = 1.3                          # times the winner's cost, that such a run may take guess
 WORTH_A_TRY = 0.05                   # log10 of the least gain that it must promise     guess
 

@@ -1,10 +1,10 @@
 """After an answer: trying a promising setting on the same instance, for the sake of the next ones.
 
 Two settings on one instance show their difference far better than two instances could, and the
-winner's cost caps the try. Cheap instances tell as much as dear ones, so they are the ones used.
+winner's cost caps the try. A family's middling instances are used: the hardest cost too much, and
+on the easiest, loading takes most of the time.
 """
 
-from dataclasses import replace
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -17,8 +17,10 @@ from instaware.records import Run, Setting
 if TYPE_CHECKING:
     from instaware.learning.forecast import Forecast
 
+CHANGES = 2  # to the winner's parameters
 MOST_TRIES = 4  # on one instance
-WORTH_SAVING = 0.05  # seconds that the family takes; below that, features cost as much as search
+WORTH_SAVING = 0.1  # seconds; below that, features cost as much as search
+MIDDLING = 5, 2  # times under and over the family's mean
 
 
 class Exploration:
@@ -38,11 +40,10 @@ class Exploration:
             return
         count, usual = predictor.family(session.problem.key, session.features)
         self._cap = c.RERUN * session.winner.cost if engine.refutes else usual
-        if count > 0 and usual >= max(WORTH_SAVING, self._cap / 2):
+        if count > 0 and max(WORTH_SAVING, usual / MIDDLING[0]) <= self._cap <= usual * MIDDLING[1]:
             # A family that has come often will come again, but leaves less and less to learn.
             share = c.EXPLORING[0] / (1 + (count / c.EXPLORING[1]) ** 2)
-            tries = share * usual / max(self._cap, WORTH_SAVING) + self._random.random()
-            self._tries = min(int(tries), MOST_TRIES)
+            self._tries = min(int(share * usual / self._cap + self._random.random()), MOST_TRIES)
         if self._tries:
             self._forecast = forecast_for(session, predictor)
 
@@ -56,17 +57,22 @@ class Exploration:
         return made
 
     def _challenger(self, forecast: "Forecast") -> Setting | None:
-        """Thompson's rule: the best setting under one draw from the belief, if it gains enough."""
-        from instaware.portfolio.candidates import candidates_for
-
-        session, belief = self._session, forecast.belief
+        """Thompson's rule: the best setting under one draw from the belief, if it gains enough. It
+        is a shipped setting or differs from the winner in little, so that its outcome has a cause."""
+        session, layout, random = self._session, forecast.layout, self._random
         assert session.winner
-        mean = belief.draw(self._random, c.TRIAL[0])
-        drawn = replace(forecast, belief=replace(belief, mean=mean), anchors=None)
-        candidates = candidates_for(session, drawn, self._predictor.posterior().candidates)
-        risk = drawn.risk(candidates.terms, candidates.engines)
-        winner = candidates.rows[session.winner.setting]
-        refutes = forecast.layout.refutes[candidates.engines]
-        plain = ~candidates.of(name for name, e in session.engines.items() if e.analysis)
-        row = (risk + 1e9 * ~(plain & (refutes == refutes[winner]))).argmin()
-        return candidates.settings[row] if risk[row] < risk[winner] - c.WORTH_A_TRY else None
+        winner, drawn = session.winner.setting, forecast.belief.draw(random)
+        space, fixed = layout.spaces[winner.engine], session.allowed[winner.engine]
+
+        def best(settings: list[Setting]) -> Setting:
+            return settings[(layout.terms(settings) @ drawn).argmin()]
+
+        found = winner
+        for _ in range(CHANGES):
+            near = space.neighbours(found.params, random, fixed)
+            found = best([found, *(Setting(winner.engine, params) for params in near)])
+        if session.engines[winner.engine].refutes and random.random() < 0.5:
+            shipped = self._predictor.posterior().candidates
+            found = best([found, *filter(session.allows, [session.baseline(), *shipped])])
+        ours, theirs = layout.terms([found, winner]) @ drawn
+        return found if ours < theirs - c.WORTH_A_TRY else None
