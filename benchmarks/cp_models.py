@@ -1,4 +1,4 @@
-"""Constraint models of kinds that the prior has not seen."""
+"""Constraint models of five kinds, none of them from the prior's generators."""
 
 from itertools import combinations, count
 from random import Random
@@ -8,7 +8,7 @@ import numpy as np
 
 
 def langford(random):
-    n = random.choice((9, 10, 35, 43, 47))
+    n = random.choice((51, 52, 55, 56, 59, 60, 63))
     first = [cp.boolvar(2 * n - k - 2) for k in range(n)]
     uses = [
         [x[at - d] for k, x in enumerate(first) for d in (0, k + 2) if 0 <= at - d < len(x)]
@@ -18,20 +18,20 @@ def langford(random):
 
 
 def timetable(random):
-    exams, slots = random.randint(55, 65), 8
+    exams, slots = random.randint(52, 59), 8
     slot = cp.intvar(1, slots, shape=exams)
     return [a != b for a, b in combinations(slot, 2) if random.random() < 0.4]
 
 
 def market_split(random):
-    items = random.randint(21, 24)
+    items = random.randint(19, 22)
     taken = cp.boolvar(items)
-    rows = np.array([[random.randrange(30) for _ in range(items)] for _ in range(3)])
+    rows = np.array([[random.randrange(100) for _ in range(items)] for _ in range(3)])
     return [cp.sum(row * taken) == row.sum() // 2 for row in rows]
 
 
 def set_cover(random):
-    sets = cp.boolvar(random.randint(60, 75))
+    sets = cp.boolvar(random.randint(44, 52))
     return [
         *(cp.any(random.sample(list(sets), 6)) for _ in range(220)),
         cp.sum(sets) <= len(sets) // 4,
@@ -39,7 +39,7 @@ def set_cover(random):
 
 
 def car_sequence(random):
-    cars, kinds = random.randint(40, 60), 10
+    cars, kinds = random.randint(60, 75), 10
     has = [[random.random() < 0.42 for _ in range(4)] for _ in range(kinds)]
     line = cp.boolvar((cars, kinds))
     rules = [cp.sum(place) == 1 for place in line]

@@ -21,6 +21,12 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(autouse=True)
+def the_long_way(monkeypatch):
+    """A property test is a loop over trivial formulas, and must still reach the portfolio."""
+    monkeypatch.setattr("instaware.api.loops.AFTER", 10**9)
+
+
 @pytest.fixture
 def easy_file(tmp_path):
     return save(tmp_path / "easy.cnf", easy())

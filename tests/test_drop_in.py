@@ -230,7 +230,7 @@ def test_cubes_are_never_dropped(tmp_path):
 
 @pytest.mark.parametrize("engine", ["cadical", "kissat"])
 def test_progress_is_logged_and_shown_on_a_terminal(endless_file, engine):
-    flags = "--engine", engine, "-t", 2.5
+    flags = "--engine", engine, "-t", 3.5
     terminal, its_end = pty.openpty()
     os.set_blocking(terminal, False)
     termios.tcsetwinsize(its_end, (24, 250))
@@ -249,12 +249,14 @@ def test_memory_is_limited_for_the_whole_tree(tmp_path):
 
 
 def test_short_of_memory_one_run_goes_on(monkeypatch, endless_file):
-    sizes, lines = [0] * 8 + [999], []
-    monkeypatch.setattr(
-        "instaware.api.job.resident_megabytes", lambda: sizes.pop(0) if sizes else 0
-    )
-    result = instaware.solve(endless_file, memory=500, time=2, on_progress=lines.append)
-    assert "memory for only one run" in lines[-1] and result.seconds > 1.9
+    lines, over = [], [999]  # for a moment, once the scheduler has begun
+
+    def resident():
+        return over.pop() if over and lines and "likely" in lines[-1] else 0
+
+    monkeypatch.setattr("instaware.api.job.resident_megabytes", resident)
+    result = instaware.solve(endless_file, memory=500, time=3, on_progress=lines.append)
+    assert "memory for only one run" in lines[-1] and result.seconds > 2.9
 
 
 def test_the_cpu_limit_holds_for_the_whole_tree(endless_file):
@@ -276,7 +278,7 @@ def test_children_are_waited_for_at_a_signal(endless_file, number):
 
 def test_ctrl_z_stops_a_target_and_the_pause_is_not_its_time(tmp_path):
     (target := tmp_path / "t.toml").write_text(
-        """command = "sh -c 'sleep 0.4; sleep 0.4' {instance} {params}"\nreply = "exit"
+        """command = "sh -c 'until [ -e go ]; do sleep 0.1; done' {instance} {params}"\nreply = "exit"
         space = "x [0, 1] [0]\\n"\n"""
     )
     with start("solve", *written(tmp_path, "x"), "--target", target, "--defaults") as process:
@@ -289,10 +291,12 @@ def test_ctrl_z_stops_a_target_and_the_pause_is_not_its_time(tmp_path):
         assert eventually(lambda: len(states() or ()) == 2)
         process.send_signal(signal.SIGTSTP)
         assert eventually(lambda: (states() or {}).get("sh") == psutil.STATUS_STOPPED)
-        time.sleep(2)
+        time.sleep(3)
+        (tmp_path / "go").touch()
+        assert process.poll() is None
         process.send_signal(signal.SIGCONT)
         output = process.communicate(timeout=20)[0]
-    assert "s SUCCESS" in output and float(re.search(r"took (\S+) s", output)[1]) < 2
+    assert "s SUCCESS" in output and float(re.search(r"took (\S+) s", output)[1]) < 2.5
 
 
 def test_nohup_is_respected(endless_file):

@@ -201,6 +201,7 @@ def test_numpy_arrays_and_python_sats_formulas():
 
 def test_a_loop_over_trivial_formulas_stays_right_and_stops_being_stored(home, monkeypatch):
     monkeypatch.setattr("instaware.api.loops.TRIVIAL", 5)
+    monkeypatch.setattr("instaware.api.loops.AFTER", 20)
     for seed in range(60):
         clauses = generators.ksat(Random(seed), 3, 9, 5)
         result = instaware.solve(clauses)

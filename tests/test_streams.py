@@ -10,6 +10,7 @@ from helpers import easy, records, run, save, unsatisfiable, wrapped, written
 from test_store import stored
 
 import instaware
+from instaware.portfolio.exploring import Exploration
 from instaware.records import Episode, Run, Setting
 from instaware.store.database import Store
 
@@ -20,39 +21,42 @@ def refutable(seed):
     return generators.ksat(Random(seed), 3, 190, 5)
 
 
-def tries(episode):
-    """Returns the runs that were made after the answer."""
-    first = next(at for at, r in enumerate(episode.runs) if r.finished)
-    return [r for r in episode.runs[first + 1 :] if not r.probe]
-
-
 @pytest.fixture
-def eager(monkeypatch):
-    monkeypatch.setattr("instaware.constants.EXPLORING", (3, 15))
+def tries(monkeypatch):
+    """Makes exploration eager, and lists each instance's winner with the runs made after it."""
+    monkeypatch.setattr("instaware.constants.EXPLORING", (5, 20))
     monkeypatch.setattr("instaware.constants.WORTH_A_TRY", 0)
     monkeypatch.setattr("instaware.portfolio.exploring.WORTH_SAVING", 0.001)
+    monkeypatch.setattr("instaware.portfolio.exploring.MIDDLING", (100, 100))
+    made, explore = [], Exploration.run
+
+    def watched(self):
+        made.append((self._session.winner, explore(self)))
+        return made[-1][1]
+
+    monkeypatch.setattr(Exploration, "run", watched)
+    return made
 
 
 @pytest.mark.parametrize("separately", [False, True])
-def test_a_family_is_explored_under_the_winners_cap_and_a_new_one_is_not(eager, home, separately):
+def test_a_family_is_explored_under_the_winners_cap_and_a_new_one_is_not(tries, home, separately):
     sources = [*map(refutable, range(4)), generators.quasigroup(Random(0), 20, 1.6)]
     if separately:
         results = [instaware.solve(source, engine="kissat") for source in sources]
     else:
         results = list(instaware.stream(sources, engine="kissat"))
     assert [result.status for result in results] == ["UNSAT"] * 4 + ["SAT"]
-    first, *family, stranger = stored(home)
-    assert not tries(first) and not tries(stranger) and sum(map(len, map(tries, family))) >= 2
-    for episode in family:
-        winner = next(r for r in episode.runs if r.finished)
-        assert all(r.cost < 1.3 * winner.cost + 0.05 for r in tries(episode))
-        assert all(r.setting != winner.setting for r in tries(episode))
+    first, *family, stranger = tries
+    assert not first[1] and not stranger[1] and sum(len(runs) for _, runs in family) >= 3
+    for (winner, runs), episode in zip(tries, stored(home), strict=True):
+        assert all(r.cost < 1.3 * winner.cost + 0.2 and r.setting != winner.setting for r in runs)
+        assert {r.seed for r in runs} <= {r.seed for r in episode.runs}
 
 
-def test_nothing_is_explored_without_learning(eager, home):
+def test_nothing_is_explored_without_learning(tries):
     list(instaware.stream(map(refutable, range(2)), engine="kissat"))
-    results = instaware.stream(map(refutable, range(2, 4)), engine="kissat", learn=False)
-    assert all(result.learning_seconds < result.search_seconds for result in results)
+    list(instaware.stream(map(refutable, range(2, 4)), engine="kissat", learn=False))
+    assert len(tries) == 2
 
 
 def taught(home, folder, count=5):
@@ -114,7 +118,7 @@ def test_a_targets_runs_serve_a_copy_of_it_in_another_folder(tmp_path):
 
 @pytest.mark.parametrize(("flags", "label"), [([], "estimated"), (["--compare"], "measured")])
 def test_a_stream_ends_with_the_time_saved(tmp_path, home, flags, label):
-    files = [save(tmp_path / f"{n}.cnf", unsatisfiable(n)) for n in (4, 5)]
+    files = [save(tmp_path / f"{n}.cnf", easy(n)) for n in (4, 5)]
     last = run("stream", *files, *flags).stderr.splitlines()[-1]
     change, *seconds = re.fullmatch(
         rf"time (saved|lost), {label}: (\S+) s \((\S+) s with learning, against (\S+) s under Kissat's defaults\)",

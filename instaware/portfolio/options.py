@@ -213,8 +213,7 @@ class Options:
             raise InstawareError(
                 f"{whose} has no parameter {name!r}; it has {', '.join(known) or 'none'}"
             )
-        taken = any(self.for_solvers.get(name) for name in spaces)
-        if any(self.for_solvers.values()) and not taken:
+        if any(self.for_solvers.values()) and not spaces.keys() & self.for_solvers.keys():
             raise InstawareError(f"{self.engine} takes none of these solver options")
         inactive = set(self.params)
         for name, fixed in self.engines().items():
