@@ -16,8 +16,8 @@ from programs import generate as programs
 
 import instaware
 from instaware.portfolio.options import Options
+from instaware.portfolio.planning import scheduler_for
 from instaware.portfolio.scheduler import State
-from instaware.portfolio.solving import scheduler_for
 from instaware.portfolio.workspace import Workspace
 
 from generators import flat, hidden_model, write, xor_system

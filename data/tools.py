@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from itertools import combinations, count
 from pathlib import Path
+from types import SimpleNamespace
 
 from instaware.cnf.dimacs import read_dimacs
 
@@ -84,12 +85,15 @@ def synthesis_miter(random):
 
 
 def _cpmpy(constraints):
-    import cpmpy
-    from cpmpy.tools.dimacs import write_dimacs
+    """CPMpy's own DIMACS writer needs an older pindakaas than python-sat does."""
+    from instaware.api.cpmpy import Encoder
 
-    with tempfile.TemporaryDirectory() as folder:
-        write_dimacs(cpmpy.Model(constraints), path := str(Path(folder, "out.cnf")))
-        return list(read_dimacs(path))
+    encoder, clauses = Encoder(), []
+    encoder.pysat_solver = SimpleNamespace(
+        add_clause=clauses.append, append_formula=clauses.extend, supports_atmost=lambda: False
+    )
+    encoder.add(constraints)
+    return [list(map(int, clause)) for clause in clauses]
 
 
 def golfers(random):

@@ -21,9 +21,8 @@ FOUND = "found_"  # before an engine's name, the feature that says that it appli
 
 LARGEST_QUALITY = 1e150  # so that its square is finite
 
-# Raise these when a feature's definition, or the unit of cost, changes.
-FEATURE_VERSION = 1
-COST_VERSION = 1
+FEATURE_VERSION = 1  # a feature whose meaning changes gets a new name instead
+COST_VERSION = 1  # raise it when the unit of cost changes
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def test_any_sequence_of_calls(sequence):
 
 
 def test_calls_that_are_handed_to_the_portfolio(monkeypatch, home):
-    monkeypatch.setattr("instaware.api.solver.PATIENCE", 0)
+    monkeypatch.setattr("instaware.api.solver.HANDOVER_SECONDS", 0)
     random, clauses = Random(0), generators.ksat(Random(1), 3, 200, 4.1)
     with Solver("glucose4", clauses) as solver:
         for _ in range(8):

@@ -39,7 +39,7 @@ def test_a_pause_is_not_counted(home, endless_file, engine):
         time.sleep(2)
         for member in reversed(tree):
             member.resume()
-        process.communicate()
+        process.communicate(timeout=30)
     (episode,) = stored(home)
     factor = Store(home).factor(episode.runs[0].machine)
     assert 0 < factor * sum(r.cost for r in episode.runs) < 1.05

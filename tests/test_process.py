@@ -9,20 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from helpers import ENGINES, easy, endless, records, run, save, start, unsatisfiable
+from helpers import ENGINES, easy, endless, eventually, records, run, save, start, unsatisfiable
 
 import instaware
 from instaware.engines.local.search import KERNELS
 from instaware.portfolio.options import Options
 from instaware.portfolio.workspace import Workspace
-
-
-def eventually(condition, seconds=15):
-    end = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < end
-        time.sleep(0.01)
-    return value
 
 
 def alive(process):
@@ -145,3 +137,24 @@ def test_an_engine_that_aborts_goes_on_under_another_setting(endless_file):
         (first := descendants(process)[1]).send_signal(signal.SIGABRT)
         eventually(lambda: descendants(process)[-1] != first)
         assert "kissat failed" in process.communicate()[0]
+
+
+def test_a_batch_system_that_resumes_every_process_cannot_hang_a_solve(endless_file):
+    with start("solve", endless_file, "-t", 2, "--no-learn") as process:
+        root, until = psutil.Process(process.pid), time.monotonic() + 20
+        while process.poll() is None and time.monotonic() < until:
+            with contextlib.suppress(psutil.Error):
+                for member in root.children(recursive=True) * 300:
+                    member.resume()
+        process.kill()
+        assert "s UNKNOWN" in process.stdout.read() and process.wait() == 0
+
+
+def test_a_suspended_run_stays_so_though_it_is_sent_sigcont():
+    with contextlib.closing(Workspace(Options())) as workspace:
+        session = workspace.session(endless(), instaware.Deadline())
+        session.advance(session.default("kissat"), 0.05)
+        child = max(psutil.Process().children(recursive=True), key=lambda p: len(p.parents()))
+        child.resume()
+        assert eventually(lambda: child.status() == psutil.STATUS_STOPPED)
+        session.close()

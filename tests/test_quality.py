@@ -156,7 +156,8 @@ def test_quality_needs_a_target_that_can_report_it():
 @pytest.mark.parametrize("fresh", [True, False])
 def test_a_report_is_in_units_of_quality(fresh):
     instaware.train([str(n / 30) for n in range(31)], 2, target=tours(), hold_out=False)
-    report = instaware.evaluate([str(n / 7 + 0.01) for n in range(7)] * fresh, 5, target=tours())
+    asked = ([str(n / 7 + 0.01) for n in range(7)], 5) if fresh else ()
+    report = instaware.evaluate(*asked, target=tours())
     summary, error = report.summary, report.runs.actual - report.runs.predicted
     assert 1000 <= report.runs.actual.min() < report.runs.actual.max() < 13_000
     assert summary["rmse"] == pytest.approx((error**2).mean() ** 0.5) and summary["rmse"] < 1000

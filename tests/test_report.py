@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import easy, endless, records, run, save
+from helpers import easy, endless, records, run, save, unsatisfiable
 from scipy import stats
 
 import instaware
@@ -296,3 +296,12 @@ def test_the_schedule_is_measured_with_its_time_outs(tmp_path):
 def test_a_scenarios_schedule_pays_for_its_features(tmp_path):
     whole = scenario(tmp_path)["methods"][0]
     assert (whole["method"], whole["solved"]) == ("solve", 30) and 3 <= whole["cost"] < 4
+
+
+def test_the_choice_that_is_scored_is_the_selectors_own():
+    report = instaware.evaluate([unsatisfiable(5)], 4, time=0.2)
+    (chosen,) = report.trial.chosen.values()
+    every = report.trial.table(unscored=True)
+    assert report.instances.chosen.item() == pytest.approx(
+        every[every.setting == str(chosen)].cost.mean()
+    )

@@ -331,3 +331,49 @@ def test_one_job_is_one_core(tmp_path):
     code += "; print(psutil.Process().num_threads())"
     quiet = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     assert subprocess.check_output([sys.executable, "-c", code], env=quiet) == b"1\n"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"conflicts": 10**4, "params": {"stable": 0}},
+        {"conflicts": 10**4, "solver_options": {"stable": 0}},
+        {"defaults": True, "params": {"stable": 0}},
+    ],
+)
+def test_one_run_goes_to_the_engine_whose_option_is_given(given):
+    result = instaware.solve(unsatisfiable(), **given)
+    assert (result.status, result.engine, result.params["stable"]) == ("UNSAT", "kissat", 0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "name"),
+    [
+        ("--engine cadical --basic", "basic"),
+        ("--basic --lrat", "basic"),
+        ("--param stable=0 --lrat", "stable"),
+        ("--engine kissat --max-steps 5", "max-steps"),
+    ],
+)
+def test_an_option_of_an_engine_that_cannot_run_is_refused(flags, name, easy_file, tmp_path):
+    done = run("solve", easy_file, tmp_path / "proof", *flags.split())
+    assert done.returncode == 1 and name in done.stderr
+
+
+def test_a_fixed_parameter_stays_active():
+    long_clauses = [[1, 2, 3, 4], [-1, -2, -3, -4]]
+    result = instaware.solve(long_clauses, engine="probsat", defaults=True, params={"eps": 1})
+    assert (result.params["function"], result.params["eps"]) == ("poly", 1)
+    plan = instaware.predict(unsatisfiable(), engine="kissat", params={"vivify": 0}).plan
+    assert {(share.params["probe"], share.params["vivify"]) for share in plan} == {(1, 0)}
+
+
+@pytest.mark.parametrize("unused", [{"budget": 5}, {"jobs": 2}, {"time": 1}])
+def test_a_report_on_stored_runs_takes_no_limits(unused):
+    with pytest.raises(instaware.InstawareError, match=f"{min(unused)} does not apply"):
+        instaware.evaluate(**unused)
+
+
+def test_a_word_is_not_taken_for_a_proofs_format(tmp_path):
+    with pytest.raises(instaware.InstawareError, match="lrat must be True or False"):
+        instaware.solve(unsatisfiable(), tmp_path / "proof", lrat="no")

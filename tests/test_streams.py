@@ -11,6 +11,7 @@ from test_store import stored
 
 import instaware
 from instaware.portfolio.exploring import Exploration
+from instaware.portfolio.options import Options
 from instaware.records import Episode, Run, Setting
 from instaware.store.database import Store
 
@@ -24,7 +25,7 @@ def refutable(seed):
 @pytest.fixture
 def tries(monkeypatch):
     """Makes exploration eager, and lists each instance's winner with the runs made after it."""
-    monkeypatch.setattr("instaware.constants.EXPLORING", (5, 20))
+    monkeypatch.setattr("instaware.constants.EXPLORING_SHARE", 5)
     monkeypatch.setattr("instaware.constants.WORTH_A_TRY", 0)
     monkeypatch.setattr("instaware.portfolio.exploring.WORTH_SAVING", 0.001)
     monkeypatch.setattr("instaware.portfolio.exploring.MIDDLING", (100, 100))
@@ -146,3 +147,16 @@ def test_tune_gives_a_result_when_its_budget_ends_among_the_engines(tmp_path):
     for runs in (3, 5, 8):
         tuned = instaware.tune(files, runs=runs, time=0.3, learn=False)
         assert tuned.ablation.keys() <= tuned.params.keys() and tuned.runs == runs
+
+
+def test_a_familys_size_is_counted_past_the_neighbours():
+    model = Options().predictor(print).posterior()
+    features = instaware.extract_features(refutable(0))
+    run = Run(Setting("kissat", {}), 1, 0.5, finished=True)
+    model.learn(Episode(f"i{n}", "", "UNSAT", features, [run]) for n in range(60))
+    assert model.model.family_size(features, "i0") == 59
+
+
+def test_a_stream_says_when_its_budget_ran_out(endless_file, easy_file):
+    assert "budget ran out" in run("stream", endless_file, easy_file, "--budget", 0.5).stderr
+    assert "budget ran out" not in run("stream", easy_file, "--budget", 50).stderr

@@ -4,13 +4,14 @@ from itertools import combinations, product
 from random import Random
 
 import pytest
-from helpers import brute_force, holds, printed_model, run, save
+from helpers import brute_force, endless, holds, printed_model, run, save, unsatisfiable
 
 import instaware
 from instaware.cnf.formula import Formula
 from instaware.cnf.occurrences import Occurrences
 from instaware.engines.structural.enumeration import kernel
 from instaware.engines.structural.program import Program
+from instaware.store.database import Store
 from instaware.structure import confirm
 from instaware.structure.circuit import circuit_of, find_inputs
 
@@ -251,3 +252,13 @@ def test_xor_lines_mean_odd_parity(seed, tmp_path):
     done = run("solve", file)
     assert done.returncode == (10 if models else 20)
     assert not models or set(printed_model(done.stdout)) in models
+
+
+def test_a_named_engine_is_predicted_and_learnt_by_its_analysis(home):
+    pigeons = unsatisfiable(9)
+    prediction = instaware.predict(pigeons, engine="matching")
+    assert prediction.structure and prediction.log10_seconds < -1
+    assert instaware.solve(pigeons, engine="matching").status == "UNSAT"
+    assert next(Store(home).episodes()).features["found_matching"] < 0.1
+    with pytest.raises(instaware.InstawareError, match="found nothing"):
+        instaware.predict(endless(), engine="gauss")

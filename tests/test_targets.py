@@ -196,7 +196,7 @@ def sat_solver(tmp_path, script):
         ("echo s SATISFIABLE; echo v -1 -2 0; exit 10", "model does not satisfy"),
         ("echo s SATISFIABLE; echo v 1 -1 2 0", "model does not satisfy"),
         ("echo s SATISFIABLE; echo v one", "more than literals"),
-        ("echo s UNSATISFIABLE", "refuted a formula that has a model"),
+        ("echo s UNSATISFIABLE", "refuted a formula that has a solution"),
         ("echo s UNSATISFIABLE; exit 10", "disagree"),
         ("echo s SATISFIABLE; kill -SEGV $$", "signal 11"),
         ("echo s UNKNOWN", "gave up"),
@@ -321,3 +321,12 @@ def test_the_integer_programs_example(tmp_path):
         objective = float(result.output.split("objective")[1].split()[0])
         assert result.status == "SUCCESS" and objective == pytest.approx(highs.getObjectiveValue())
     assert next(Store().episodes()).features["rows"] == highs.getNumRow()
+
+
+def test_a_features_command_may_end_in_a_tables_name():
+    command = """sh -c 'echo "{{\\"size\\": 3}}"' {instance} settings.txt"""
+    target = instaware.Target(
+        "true {instance} {params}", "x [0, 1] [0]\n", features=command, reply="exit"
+    )
+    instaware.solve(__file__, target=target)
+    assert next(Store().episodes()).features == {"size": 3}

@@ -46,7 +46,11 @@ def evaluate(
     arguments = {"sources": list(map(name_of, given)), "budget": budget}
     made = provenance(checked, **arguments, cross_validate=cross_validate)
     if (data := _data(given)) or not given:
-        checked.refuse("a report on runs that are already made", "time", "cluster", "params")
+        checked.refuse(
+            "a report on runs that are already made", "time", "cluster", "params", "jobs"
+        )
+        if budget != BUDGET:
+            raise InstawareError("budget does not apply to a report on runs that are already made")
     if data and (data.is_dir() or "cost_version" not in next(read_rows(data), (0, {}))[1]):
         checked.refuse("other solvers' runs", "engine", "target")
         trial = aslib.read_scenario(data) if data.is_dir() else foreign.read_runs(data)
@@ -85,7 +89,7 @@ def _stored_trial(export: Path | None, options: Options, predictor: Predictor) -
         replace(episode, runs=[run for run in episode.runs if run.setting.engine in engines])
         for episode in (history.applying(read_csv(export)) if export else history.episodes())
     ]
-    start = predictor.untaught()
+    start = predictor.initial()
     for key in {episode.instance for episode in episodes}:
         start.model.forget(key)
     source = export.name if export else "stored runs"
@@ -96,7 +100,7 @@ def _shipped(trial: Trial, predictor: Predictor, by_family: bool) -> set[str]:
     """Returns the trial's instances that the prior was trained on, and says so in the verdict."""
     if predictor.refits or not predictor.uses_prior:
         return set()
-    shipped = {e.instance for e in trial.episodes} & set(predictor.untaught().model.memory.keys)
+    shipped = {e.instance for e in trial.episodes} & set(predictor.initial().model.memory.keys)
     if shipped:
         trial.caveats.append(
             f"The shipped prior was trained on {counted(len(shipped), 'instance')} of these. Their runs"

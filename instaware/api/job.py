@@ -16,7 +16,7 @@ from instaware.errors import InstawareError
 from instaware.execution.limits import resident_megabytes
 from instaware.files.text import WARNING
 from instaware.learning.predictor import Predictor
-from instaware.portfolio import solving
+from instaware.portfolio import opening, solving
 from instaware.portfolio.exploring import Exploration
 from instaware.portfolio.session import Session
 from instaware.portfolio.workspace import Workspace
@@ -127,7 +127,7 @@ class Job:
         result.seconds = perf_counter() - start
         return result
 
-    def learn(self) -> None:
+    def learn(self, explore: bool = True) -> None:
         session, predictor = self._session, self._predictor
         if (
             not (session and session.runs)
@@ -139,12 +139,12 @@ class Job:
             return
         session.deadline, exploration = self._limit, None
         with predictor.history.guarded():
-            solving.complete_features(session)
+            opening.complete_features(session)
             # Not the probes, whose ends the features have seen; nor at the price of loading the model.
             runs = [run for run in session.own_runs() if not run.probe]
             if predictor.loaded and runs and not session.options.scenario.by_quality:
                 predictor.predict(session.problem.key, session.features).annotate(runs)
-            exploration = Exploration(session, predictor)
+            exploration = Exploration(session, predictor) if explore else None
         predictor.observe([session.episode(session.runs)], self._limit.left())
         with predictor.history.guarded():
             if exploration and (tries := exploration.run()):
@@ -182,7 +182,7 @@ class Job:
         if self._due.left():
             return
         session, memory, self._due = self._session, self._workspace.options.memory, Deadline(WATCH)
-        if memory and resident_megabytes() > memory and not (session and session.shed()):
+        if memory and resident_megabytes() > memory and not (session and session.free_memory()):
             self._note(f"{WARNING}stopped at the memory limit of {memory:g} MB")
             deadline.stop()
         if self._on_progress and session and not session.over and (running := [*session.running]):
@@ -217,7 +217,7 @@ class Job:
         ):
             raise InstawareError(f"{problem.name}: the target failed: {session.failure}")
         if session.answer and session.answer.status == "SAT" and session.answer.assignment is None:
-            self._note(f"{WARNING}the target printed no model, so its answer is not checked")
+            self._note(f"{WARNING}the target printed no assignment, so its answer is not checked")
 
 
 def _progress(session: Session, search: Search) -> str:

@@ -30,7 +30,7 @@ def answer(
     loop and CaDiCaL answers it at once in this process."""
     if _streaks[_key(options)] < AFTER or not _is_small(source):
         return None
-    from instaware.engines.cdcl.live import Live
+    from instaware.engines.cdcl.live import OPTIONS, Live
     from instaware.engines.cdcl.spaces import CADICAL
 
     formula = load(source)
@@ -39,7 +39,7 @@ def answer(
         return None
     (live := Live()).add_formula(formula)
     live.limit(b"conflicts", CONFLICTS)
-    params = CADICAL.space.default | {"preprocesslight": 0}
+    params = CADICAL.space.default | OPTIONS
     if (status := live.solve(array("i"), lambda: True)) is False:
         return "UNSAT", None, "cadical", params
     if status and satisfies(formula, model := live.assignment()):

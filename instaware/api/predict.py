@@ -17,8 +17,8 @@ from instaware.learning.layout import LOWEST_COST
 from instaware.model.gaussian import log_expected
 from instaware.portfolio.explaining import Effect, Evidence, effects, evidence
 from instaware.portfolio.options import Keywords, Options
+from instaware.portfolio.planning import scheduler_for
 from instaware.portfolio.scheduler import Share
-from instaware.portfolio.solving import scheduler_for
 from instaware.portfolio.workspace import Workspace
 from instaware.records import Params
 

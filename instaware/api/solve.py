@@ -48,7 +48,7 @@ def solve(
         return result
     checked = Options.of("solve", options)
     for name, flag in (
-        ("lrat", bool(lrat)),
+        ("lrat", False if lrat is None else lrat),
         ("binary", binary),
         ("force", force),
         ("partial", partial),

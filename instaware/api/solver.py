@@ -5,11 +5,10 @@ import threading
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from instaware.cnf.check import satisfies
-from instaware.cnf.formula import Formula
 from instaware.cnf.sources import load
 from instaware.deadline import Deadline
 from instaware.engines.cdcl.live import Live
@@ -19,7 +18,7 @@ from instaware.portfolio.options import Options
 if TYPE_CHECKING:
     from instaware.learning.predictor import Predictor
 
-PATIENCE = 0.25  # seconds of one call, before it counts as hard
+HANDOVER_SECONDS = 0.25  # seconds of one call, before it counts as hard
 FOR_A_CORE = 20  # times as long, where cores are asked for
 CORE_CONFLICTS = 20_000  # to find a core, after another engine's refutation
 NONE = array("i")
@@ -57,7 +56,7 @@ class Solver:
         self._unread = False  # whether the model or the core is still inside the solver
         self._limits: dict[bytes, int] = {}
         self._interrupted, self._cancel = False, Deadline()
-        self._patience, self._until, self._wants_cores = PATIENCE, 0.0, False
+        self._patience, self._until, self._wants_cores = HANDOVER_SECONDS, 0.0, False
         self._most_propagations: int | None = None
         self._calls, self._time, self._total = 0, 0.0, 0.0
         self.engine: str | None = None  # that answered the latest call
@@ -110,7 +109,7 @@ class Solver:
         self._limits[b"conflicts"] = int(budget)
 
     def prop_budget(self, budget: int = -1) -> None:
-        """It is looked at every few milliseconds."""
+        """Limits the propagations of the next `solve_limited`, to within a few milliseconds."""
         self._limits[b"propagations"] = int(budget)
 
     def dec_budget(self, budget: int = -1) -> None:
@@ -175,7 +174,7 @@ class Solver:
         return self._live().clauses
 
     def accum_stats(self) -> dict[str, int]:
-        """They are those of the solver that is kept."""
+        """Returns the counters of the CaDiCaL that keeps its state."""
         with self._busy:
             return self._live().owner.accum_stats()
 
@@ -222,7 +221,7 @@ class Solver:
 
     def _call(self, assumptions: Iterable[int], limits: dict[bytes, int]) -> bool | None:
         with self._busy:
-            live, start = self._live(), perf_counter()
+            live, start, cpu = self._live(), perf_counter(), thread_time()
             self._status, self._unread, self._model, self.engine = None, False, NONE, None
             self._assumptions = assumed = live.checked(assumptions)
             if self._interrupted:
@@ -238,38 +237,37 @@ class Solver:
             if self._status is not None:
                 self._unread, self.engine = True, "cadical"
             elif not (limits or self._interrupted):
-                self._hand_over(live, perf_counter() - start)
+                self._hand_over(live, thread_time() - cpu)
             self._calls, self._time = self._calls + 1, perf_counter() - start
             self._total += self._time
             return self._status
 
     def _hand_over(self, live: Live, seconds: float) -> None:
         from instaware.api.job import Job
-        from instaware.portfolio.incremental import Loan
+        from instaware.portfolio.incremental import IncrementalRun
         from instaware.portfolio.workspace import Workspace
 
         self._cancel = cancel = Deadline()
         if self._interrupted:
             return
-        whole = live.formula(self._assumptions)
-        formula = Formula(whole.variables, whole.literals[:], whole.starts[:])
+        formula = live.formula().with_units(self._assumptions)
         self._predictor = self._predictor or self._options.predictor(lambda note: None)
-        loan = Loan(live, self._assumptions, seconds, fresh=not self._calls)
+        own_run = IncrementalRun(live, self._assumptions, seconds, fresh=not self._calls)
         with closing(Workspace(self._options)) as workspace:
-            job = Job(formula, workspace, self._predictor, cancel, prepare=loan.enter)
+            job = Job(formula, workspace, self._predictor, cancel, prepare=own_run.enter)
             try:
                 result = job.answer(self._options.jobs)
             finally:
-                loan.end()
+                own_run.end()
             if cancel.left():
-                job.learn()
+                job.learn(explore=False)
         if result.status == "UNKNOWN" and not self._interrupted:  # every engine ran out of memory
             raise InstawareError("; ".join(result.notes[-1:]) or "no engine could answer")
         self._status = {"SAT": True, "UNSAT": False}.get(result.status)
         self._model, self._core = array("i", result.assignment or ()), self._assumptions.tolist()
-        self._unread = loan.answered and self._status is not None
+        self._unread = own_run.answered and self._status is not None
         self.engine = result.engine if not self._unread else "cadical"
         # Where its own solver keeps winning, the portfolio's cost soon stops being paid.
         self._patience = (
-            3 * self._patience if self._unread else max(self._patience / 3, PATIENCE / 5)
+            3 * self._patience if self._unread else max(self._patience / 3, HANDOVER_SECONDS / 5)
         )

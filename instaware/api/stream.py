@@ -57,7 +57,7 @@ def stream(
 
 
 class _Lanes:
-    """They run in daemon threads, because one may be waiting on a silent source at exit."""
+    """The worker threads of a stream. They are daemons, because one may be waiting on a silent source at exit."""
 
     def __init__(
         self,
@@ -114,15 +114,15 @@ class _Lanes:
         limit = Deadline(self.workspace.options.time, within=self.deadline)
         job = Job(source, self.workspace, self.predictor, limit)
         try:
-            result = job.answer(jobs=1)
+            result, start = job.answer(jobs=1), perf_counter()
+            job.learn()
+            result.learning_seconds = perf_counter() - start
+            if self.baseline:
+                result.baseline_seconds = job.baseline(self.baseline == "measured", self.deadline)
+            return result
         except TargetError:
             raise
         except InstawareError as error:
             return Result(name_of(source), "ERROR", error=str(error))
-        start = perf_counter()
-        job.learn()
-        result.learning_seconds = perf_counter() - start
-        if self.baseline:
-            result.baseline_seconds = job.baseline(self.baseline == "measured", self.deadline)
-        job.release()
-        return result
+        finally:
+            job.release()

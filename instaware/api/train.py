@@ -73,12 +73,12 @@ def train(
         summary.notes.append(f"the scenario's budget of {run_budget:g} runs applies only to tune")
     longest = splits.run_limit(checked, budget, max(LONGEST_RUN, budget / 30))
     with closing(Workspace(checked, summary.notes)) as workspace, closing(predictor):
-        held = splits.hold_out(pool, HELD_OUT * hold_out, MOST_HELD_OUT)
+        held = splits.hold_out(pool, HELD_OUT if hold_out else 0, MOST_HELD_OUT)
         unseen = splits.identified(held, workspace, Deadline(HELD_OUT * budget / 2, within=whole))
         before = predictor.without(unseen) if unseen else predictor
         sessions = Counter({name: episodes for _, name, episodes in predictor.history.names()})
         pool.sort(key=lambda source: sessions[name_of(source)])
-        deadline = Deadline(whole.left() * (1 - HELD_OUT * bool(unseen)), within=whole)
+        deadline = Deadline(whole.left() * (1 - HELD_OUT if unseen else 1), within=whole)
         trainer = _Trainer(predictor, workspace, deadline, summary, on_progress, design, longest)
         try:
             workspace.each(trainer.train_on, trainer.rounds(pool))

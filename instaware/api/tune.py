@@ -25,7 +25,7 @@ from instaware.tuning.validation import Validation
 BUDGET = 60.0
 HELD_OUT, MOST_HELD_OUT = 0.25, 100  # instances
 CHECKING, ABLATING = 0.12, 0.06  # of the budget: for the comparison on those, and for ablation
-PATIENCE = 1e9  # seconds by the clock, for a budget that is in runs or in CPU time
+NO_WALL_LIMIT = 1e9  # seconds by the clock, for a budget that is in runs or in CPU time
 LEAST_GAIN = 1.03
 FEW_SETTINGS = 10
 FEW_INSTANCES = 5  # with fewer, a choice for each is not measured
@@ -110,12 +110,12 @@ def tune(
             held, workspace, Deadline(CHECKING * result.budget / 3, within=whole)
         )
         usable = whole.left() - min(WRAPPING_UP[0] * result.budget, WRAPPING_UP[1])
-        racing = Deadline(usable * (1 - (CHECKING + ABLATING) * hold_out), within=whole)
+        racing = Deadline(usable * (1 - CHECKING - ABLATING if hold_out else 1), within=whole)
         train = Instances(pool, workspace, racing, result.cutoff, "tune", predictor)
         race, default = _race(train, result, *(limit or math.inf for limit in most))
         race.on_step = lambda: on_progress(_so_far(result, race, train, monotonic() - start))
         # What the store has taught would differ after an interruption, and so would the race.
-        start_from = predictor.unschooled() if race.counts_runs else predictor.without(unseen)
+        start_from = predictor.frozen_initial() if race.counts_runs else predictor.without(unseen)
         search(race, train, default, how, start_from)
         if not race.length:
             raise workspace.failure(TOO_SHORT)
@@ -176,8 +176,9 @@ def _limits(
     if scenario.by_quality and penalty is not None:
         raise InstawareError("penalty does not apply to quality: a run that gives none has failed")
     if budget is None:
-        budget = scenario.budget or (PATIENCE if runs or cpu_time else BUDGET)
-    penalty = scenario.penalty or PENALTY if penalty is None else penalty
+        budget = scenario.budget or (NO_WALL_LIMIT if runs or cpu_time else BUDGET)
+    if penalty is None:
+        penalty = scenario.penalty or PENALTY
     if not (0 < budget < math.inf and 1 <= penalty < math.inf):
         raise InstawareError("tuning needs a positive budget, and a penalty of at least 1")
     cutoff = splits.run_limit(options, min(budget, cpu_time or (30 * BUDGET if runs else budget)))

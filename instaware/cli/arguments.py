@@ -103,11 +103,11 @@ SHARED = {
         "NAME=VALUE", _assignment, "fix a parameter; the rest are chosen", action="append"
     ),
     "defaults": _switch(
-        "one plain run with the engine's published defaults: no features, no model"
+        "one plain run of --engine with its published defaults (under auto SAPS, which cannot refute)"
     ),
     "max-steps": _value("N", int, "limit on local-search steps"),
-    "conflicts": _value("N", count, "one CDCL run, of so many conflicts at most"),
-    "decisions": _value("N", count, "likewise, of so many decisions"),
+    "conflicts": _value("N", count, "one CDCL run, of at most N conflicts"),
+    "decisions": _value("N", count, "one CDCL run, of at most N decisions"),
     "memory": _value("MB", float, "limit for all processes together"),
     "strict": _switch("refuse a file that would get a warning"),
     "home": _value(

@@ -36,7 +36,9 @@ def add_arguments(parser: Parser) -> None:
         "--files", metavar="DIR", help="write the page, plots as SVG and PDF, and tables as CSV"
     )
     parser.add_argument(
-        "--cross-validate", choices=["instance", "family"], help="a family is a folder"
+        "--cross-validate",
+        choices=["instance", "family"],
+        help="score with models that never saw the instance, or any in its folder",
     )
     add_shared(
         parser,

@@ -48,7 +48,12 @@ def add_arguments(parser: Parser) -> None:
         action=BooleanOptionalAction,
         help="the proof's format (default: DRAT, or by its name)",
     )
-    add("--binary", action=BooleanOptionalAction, default=False, help="likewise (default: text)")
+    add(
+        "--binary",
+        action=BooleanOptionalAction,
+        default=False,
+        help="write the proof in binary (default: text)",
+    )
     for *names, text in (
         ("-v", "--verbose", "log the progress, and what structure was sought in vain"),
         ("-s", "--statistics", "--stats", "print closing figures"),

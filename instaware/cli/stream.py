@@ -52,8 +52,10 @@ def run(args: Namespace) -> int:
         tally = "".join(f", {count} {status}" for status, count in sorted(counts.items()))
         times = f"{searching:.2f} s of search, {monotonic() - args.started:.2f} s in all"
         print(f"{counted(counts.total(), 'instance')}{tally}; {times}", file=sys.stderr, flush=True)
+    if args.budget is not None and monotonic() - args.started >= args.budget:
+        warn("the budget ran out, so any later instances were left out")
     if default:
-        whose = {"auto": "Kissat's"}.get("" if args.target else args.engine, "its")
+        whose = "Kissat's" if args.engine == "auto" and not args.target else "its"
         print(
             f"time {'saved' if default >= ours else 'lost'}, {baseline}: {abs(default - ours):.2f} s"
             f" ({ours:.2f} s with learning, against {default:.2f} s under {whose} defaults)",

@@ -15,7 +15,7 @@ def add_arguments(parser: Parser) -> None:
     add_paths(parser, "*")
     add_shared(
         parser,
-        *BATCH,
+        *(name for name in BATCH if name != "no-learn"),
         "no-holdout",
         quiet="no progress bar",
         budget="wall-clock limit for the whole command (default 60)",

@@ -2,7 +2,7 @@
 
 import hashlib
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -44,6 +44,11 @@ class Formula:
         if variables > MAX_VARIABLES:
             raise FormatError(f"variable {variables} is past the limit of {MAX_VARIABLES:,}")
         return cls(variables, literals, starts)
+
+    def with_units(self, units: Sequence[int]) -> "Formula":
+        """Returns a copy of the clauses, followed by a unit clause for each literal."""
+        ends = array("i", range(len(self.literals) + 1, len(self.literals) + len(units) + 1))
+        return Formula(self.variables, self.literals + array("i", units), self.starts + ends)
 
     @classmethod
     def from_array(cls, table: Any) -> "Formula":

@@ -1,7 +1,9 @@
 """What every engine offers, whether it is built in or an outside target."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from time import perf_counter, thread_time
 from typing import Any
 
 from instaware.deadline import Deadline
@@ -50,6 +52,16 @@ class Search:
     def advance(self, allowed: Slice) -> Answer | None:
         """Searches on, and returns the answer if it finds one. The caller checks it."""
         raise NotImplementedError
+
+    @contextmanager
+    def timed(self, allowed: Slice) -> Iterator[Callable[[], bool]]:
+        """Adds this thread's time to the run's. It yields a test of whether the slice goes on."""
+        clock, cpu = perf_counter(), thread_time()
+        try:
+            yield lambda: bool(allowed.deadline.left()) and thread_time() - cpu < allowed.seconds
+        finally:
+            self.run.cost += thread_time() - cpu
+            self.run.seconds += perf_counter() - clock
 
     def progress(self) -> str:
         """Says how far it has come. Another thread may ask."""

@@ -22,7 +22,7 @@ except ImportError:
 
 POLL = 0.1
 RETURN_TRIP = 0.15
-PATIENCE = 120  # seconds without a worker, which a batch system may be slow to start
+WORKER_WAIT = 120  # seconds without a worker, which a batch system may be slow to start
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Cluster:
 
     def __init__(self, address: str, state: Callable[[], Any]) -> None:
         self._address, self._token, self._state = address, os.urandom(8).hex(), state
-        self._patience = float(dask.config.get("instaware.worker-wait", PATIENCE))
+        self._patience = float(dask.config.get("instaware.worker-wait", WORKER_WAIT))
         try:
             self._client = distributed.Client(address, timeout=5, set_as_default=False)
         except (OSError, ValueError) as error:

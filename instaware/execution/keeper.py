@@ -12,7 +12,7 @@ import os
 import select
 import sys
 from array import array
-from time import perf_counter
+from time import perf_counter, sleep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 PAUSE, END = "pause", "end"
 SET_PDEATHSIG, SET_CHILD_SUBREAPER = 1, 36
 WAKING = signal.SIGCHLD, signal.SIGTSTP, signal.SIGCONT  # the owner passes the last two on
-POLL = 0.05
+POLL, STOPPING = 0.05, 1e-4  # seconds
 MOST_OUTPUT = 2**29  # bytes
 MOST_FILES = 8
 functions: "dict[Any, Any]" = {}  # loaded once, so that each run is only a fork
@@ -150,12 +150,17 @@ class Job:
             self.pid = pid
         status, fault = self._wait(start + seconds)
         if status is None and self.job["resumes"]:
-            os.kill(self.pid, signal.SIGSTOP)
-            status = self._reap(os.WUNTRACED)
+            status = self._suspend()
         self.seconds += perf_counter() - start
         if status is not None or not self.job["resumes"]:
             self._kill_all()
         return status, self.seconds, self.cpu, fault
+
+    def hold(self) -> None:
+        """Keeps a suspended run so until the owner speaks, though others may send it SIGCONT."""
+        while self.pid and self.owner not in select.select([self.owner, self.woken], [], [])[0]:
+            os.read(self.woken, 4096)
+            os.kill(self.pid, signal.SIGSTOP)
 
     def close(self) -> None:
         self._kill_all()
@@ -169,7 +174,7 @@ class Job:
             ready = select.select([self.owner, self.woken], [], [], wait)[0]
             if self.woken in ready and self._is_told_to_stop(False):
                 end += self._stand_still()
-            status = self._reap(os.WNOHANG)
+            status = self._reap()[1]
             if status is not None or perf_counter() >= end or self.owner in ready:
                 return status, ""
             if "memory" in self.job and perf_counter() - looked >= POLL:
@@ -194,13 +199,24 @@ class Job:
         self.seconds -= (paused := perf_counter() - start)
         return paused
 
-    def _reap(self, options: int) -> "int | None":
-        pid, status, usage = os.wait4(self.pid, options)
+    def _suspend(self) -> "int | None":
+        """A SIGCONT from a batch system cancels a stop, so waiting for just one could never end."""
+        while True:
+            os.kill(self.pid, signal.SIGSTOP)
+            sleep(STOPPING)
+            changed, status = self._reap(os.WUNTRACED)
+            if changed:
+                return status
+
+    def _reap(self, options: int = 0) -> "tuple[bool, int | None]":
+        """Returns whether the run has stopped or ended, and its exit status if it has one."""
+        pid, status, usage = os.wait4(self.pid, options | os.WNOHANG)
         if pid:
             self.cpu = usage.ru_utime + usage.ru_stime
         if pid and os.WIFSTOPPED(status) and sys.platform != "linux":  # only Linux fills that in
             self.cpu = sum(descendants()[0].cpu_times()[:2])
-        return os.waitstatus_to_exitcode(status) if pid and not os.WIFSTOPPED(status) else None
+        ended = pid and not os.WIFSTOPPED(status)
+        return bool(pid), os.waitstatus_to_exitcode(status) if ended else None
 
     def _excess(self) -> str:
         sizes = (attempt(process.memory_info) for process in descendants())
@@ -264,6 +280,7 @@ def main() -> None:
                 job.close()
             elif job and message != PAUSE:
                 send(owner, job.advance(message))
+                job.hold()
     except (EOFError, ConnectionError):  # the owner has finished, or was killed
         pass
     finally:

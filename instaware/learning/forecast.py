@@ -62,8 +62,8 @@ class Forecast:
         return self.works(terms) * np.where(self.layout.refutes[engines], 1, self.satisfiable)
 
     def risk(self, terms: Array, engines: NDArray[np.int64]) -> Array:
-        """Returns what the best single setting has least of: log10 of its expected cost. The best
-        of many guesses is mostly a lucky one, so a doubtful gain over the default counts for less."""
+        """Returns log10 of each setting's expected cost, plus a penalty for an uncertain gain over
+        the default, since the best of many guesses is mostly a lucky one."""
         mean, variance = self.belief.along(terms)
         expected = mean if self.layout.quality else log_expected(mean, variance)
         expected = expected - np.log10(self.works(terms) + 1e-9)

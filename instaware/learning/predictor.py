@@ -47,7 +47,7 @@ class Predictor:
             with self.history.guarded():
                 forecast = self.posterior().forecast(features, key)
             if not forecast:  # something in the store or the cache has spoilt the model
-                self.loaded, self._cacheable = self.untaught(), False
+                self.loaded, self._cacheable = self.initial(), False
                 forecast = self.loaded.forecast(features, key)
             return forecast.on_machine(self.history.factor)
 
@@ -61,13 +61,14 @@ class Predictor:
         """Returns how many stored instances are like this one, and the mean seconds that the nearest
         of them took."""
         with self._lock:
-            related = self.posterior().model.relatives(features, key, shipped=False)
+            model = self.posterior().model
+            related, count = model.relatives(features, key, False), model.family_size(features, key)
         costs = [
             min((r.cost for r in e.runs if r.finished), default=sum(r.cost for r in e.runs))
             for other in related[:NEAREST]
             for e in self.history.of(other, 1)
         ]
-        return len(related), self.history.factor * sum(costs) / max(len(costs), 1)
+        return count, self.history.factor * sum(costs) / max(len(costs), 1)
 
     def with_failures(self, forecast: "Forecast", key: str, runs: list[Run]) -> "Forecast":
         """Returns the forecast once it knows which of these runs, not yet observed, failed."""
@@ -105,7 +106,7 @@ class Predictor:
             assert self.loaded
             return self.loaded
 
-    def untaught(self) -> "Posterior":
+    def initial(self) -> "Posterior":
         """Returns what is known before the store is read."""
         from instaware.learning.posterior import Posterior
 
@@ -132,7 +133,7 @@ class Predictor:
             if stored and self.refits:
                 posterior = self.fitted(self._newest(instances))
             elif stored and posterior.model.memory.is_full:  # it may no longer remember them
-                posterior = self.untaught()
+                posterior = self.initial()
                 posterior.learn(self._newest(instances, NEWEST // 5))
             else:
                 posterior = copy.deepcopy(posterior, {id(self.layout): self.layout})
@@ -140,9 +141,9 @@ class Predictor:
             posterior.model.forget(key)
         return self._frozen(posterior)
 
-    def unschooled(self) -> "Predictor":
+    def frozen_initial(self) -> "Predictor":
         """Returns a predictor that has nothing from the store, and never learns."""
-        return self._frozen(self.untaught())
+        return self._frozen(self.initial())
 
     def _frozen(self, posterior: "Posterior") -> "Predictor":
         frozen = Predictor(self.history, learn=False, prior=self.uses_prior)
@@ -228,8 +229,8 @@ class Predictor:
         except Exception:  # whatever is wrong with a cache, it can be rebuilt
             cached = None
         if not cached:
-            return self.untaught()
+            return self.initial()
         with self.history.guarded(quiet=True):
-            return cached if self._store.has(cached.last_key, cached.upto) else self.untaught()
+            return cached if self._store.has(cached.last_key, cached.upto) else self.initial()
         self._cacheable = False
         return cached

@@ -43,7 +43,7 @@ class Basis:
         most: int = COMPONENTS[0],
         relevance: Array | None = None,
     ) -> "Basis":
-        """With at `most` so many axes."""
+        """Fits the scaling, and up to `most` principal axes."""
         names = sorted({name for row in rows for name in row})
         table = np.arcsinh([[row.get(name, np.nan) for name in names] for row in rows])
         centre, scale = np.nanmean(table, 0), np.nanstd(table, 0)

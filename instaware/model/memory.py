@@ -14,6 +14,7 @@ from instaware.constants import (
     NEIGHBOURS,
     OWN_REACH,
     REACH,
+    RELATED,
 )
 from instaware.model.gaussian import Array, Evidence
 
@@ -111,6 +112,11 @@ class Memory:
         own = self.positions[self.met > 0]
         close = own[np.square(own - position)[:, known].sum(1) < DUPLICATE**2 * known.sum()]
         return close.mean(0) if len(close) >= DUPLICATES else None
+
+    def family_size(self, position: Array, but: str) -> int:
+        """Returns how many other instances of the user's are related, however old they are."""
+        own = self.positions[(self.met > 0) & (self.keys != but[:32])]
+        return int((similarities(own, position) ** OWN_REACH > RELATED).sum())
 
     def neighbours(self, position: Array, but: str = "") -> tuple[NDArray[np.int64], Array]:
         """Returns the rows most like `position`, and their similarity from 0 to 1.

@@ -56,6 +56,9 @@ class RuntimeModel:
         rows = rows[(similarity > RELATED) & (shipped | (self.memory.met[rows] > 0))]
         return list(dict.fromkeys(self.memory.keys[rows].tolist()))
 
+    def family_size(self, features: dict[str, float], key: str) -> int:
+        return self.memory.family_size(self._locate(features)[0], key)
+
     def learn(self, features: dict[str, float], key: str, seen: Observations) -> None:
         """Takes in an instance. To replace what an earlier call said of it, `forget` it first."""
         evidence = fit_sites(self.predict(features, key), seen).evidence()

@@ -28,14 +28,14 @@ class Claims:
         if assignment is not None and self._problem.is_formula:
             formula = self._problem.formula
             if not (isinstance(assignment, array) and satisfies(formula, assignment)):
-                raise EngineFailure(f"its model does not satisfy the formula{whence}")
+                raise EngineFailure(f"its assignment does not satisfy the formula{whence}")
             if not any(all(assignment[abs(x) - 1] == x for x in c) for c in formula.cubes or [[]]):
-                raise EngineFailure("its model satisfies no cube")
+                raise EngineFailure("its assignment satisfies no cube")
             answer = replace(answer, status="SAT")
         with self._lock:
             satisfied = self.first.get("SAT")
             if answer.status == "UNSAT" and satisfied and satisfied.assignment is not None:
-                raise EngineFailure(f"it refuted a formula that has a model{whence}")
+                raise EngineFailure(f"it refuted a formula that has a solution{whence}")
             self.first.setdefault(answer.status, answer)
         # A setting that gives wrong answers quickly would win, and nothing says which it is.
         if self.contradict:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from instaware import constants as c
 from instaware.learning.predictor import Predictor
+from instaware.portfolio.planning import forecast_for
 from instaware.portfolio.session import Session
-from instaware.portfolio.solving import forecast_for
 from instaware.records import Run, Setting
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Exploration:
         self._cap = c.RERUN * session.winner.cost if engine.refutes else usual
         if count > 0 and max(WORTH_SAVING, usual / MIDDLING[0]) <= self._cap <= usual * MIDDLING[1]:
             # A family that has come often will come again, but leaves less and less to learn.
-            share = c.EXPLORING[0] / (1 + (count / c.EXPLORING[1]) ** 2)
+            share = c.EXPLORING_SHARE / (1 + (count / c.EXPLORING_HALVED) ** 2)
             self._tries = min(int(share * usual / self._cap + self._random.random()), MOST_TRIES)
         if self._tries:
             self._forecast = forecast_for(session, predictor)

@@ -162,13 +162,16 @@ class Options:
         names = [self.engine] if self.engine != "auto" else list(engines)
         if self.limits and not (names := [name for name in names if engines[name].bounded]):
             raise InstawareError(f"{self.engine} has no conflicts or decisions to limit")
-        if self.defaults and len(names) > 1:  # those of no engine in particular are the first's
-            names = ([name for name in names if self.for_solvers.get(name)] or names)[:1]
         fixed = {name: engines[name].space.parse(self.params) for name in names}
+        if (
+            self.defaults or self.limits
+        ):  # one run, so it goes to an engine that takes what is given
+            takers = [name for name in names if fixed[name] or self.for_solvers.get(name)] or names
+            fixed = {name: fixed[name] for name in (takers[:1] if self.defaults else takers)}
         for name in fixed.keys() & self.for_solvers.keys():
             own = self.for_solvers[name]
             fixed[name] |= {key: own[key] for key in own.keys() & engines[name].space.default}
-        return fixed
+        return {name: engines[name].space.with_parents(own) for name, own in fixed.items()}
 
     def engines_for(self, problem: Problem) -> dict[str, Params]:
         """Returns those of its engines that can give what is asked."""
@@ -186,17 +189,20 @@ class Options:
                 if proof.format in engines[n].proves or not engines[n].refutes
             }
             if not able:
-                takers = " or ".join(
+                provers = " or ".join(
                     n for n, engine in engines.items() if proof.format in engine.proves
                 )
                 raise InstawareError(
-                    f"{self.engine} cannot write a proof in {proof.format}; use auto, {takers}"
+                    f"{self.engine} cannot write a proof in {proof.format}; use auto, {provers}"
                 )
             if proof.lrat and "cadical" in able:  # not every checker of LRAT takes new variables
                 able["cadical"] = {"factor": 0} | able["cadical"]
-        for name in self.solver_options.keys() - CONFIGURATIONS.keys():
-            if not any(name in self.for_solvers.get(engine, ()) for engine in able):
+        for name in self.solver_options:
+            knowing = [engine for engine, own in self.for_solvers.items() if name in own]
+            if (takers := CONFIGURATIONS.get(name, knowing)) and able.keys().isdisjoint(takers):
                 raise InstawareError(f"{name} is an option of no solver that can run here")
+        for name in self.params.keys() - {key for fixed in able.values() for key in fixed}:
+            raise InstawareError(f"{name} is a parameter of no engine that can run here")
         return able
 
     def has_choice(self) -> bool:
@@ -215,6 +221,8 @@ class Options:
             )
         if any(self.for_solvers.values()) and not spaces.keys() & self.for_solvers.keys():
             raise InstawareError(f"{self.engine} takes none of these solver options")
+        if self.engine != "auto" and not self.scenario.engines[self.engine].counts_work:
+            self.refuse(self.engine, "max_steps")
         inactive = set(self.params)
         for name, fixed in self.engines().items():
             if spaces[name].forbids(spaces[name].complete(fixed)):

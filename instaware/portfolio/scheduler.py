@@ -94,27 +94,29 @@ class Scheduler:
 
         # A run that cannot be suspended is lost when it is stopped, so it is given long.
         noise = self.forecast.run_variance[self.candidates.engines[rows]]
-        patient = 10 ** np.minimum(mean[rows] + c.PATIENCE * np.sqrt(variance[rows] + noise), 30)
-        whole = ~self._resumable[rows]
-        steps = np.where(whole, np.maximum(patient, max(2 * spent, seconds)), seconds)
+        patient = 10 ** np.minimum(
+            mean[rows] + c.STOP_AFTER_SD * np.sqrt(variance[rows] + noise), 30
+        )
+        one_shot = ~self._resumable[rows]
+        steps = np.where(one_shot, np.maximum(patient, max(2 * spent, seconds)), seconds)
         horizons = np.minimum(
-            HORIZONS * np.where(whole, steps / HORIZONS[-1], steps), max(left, seconds)
+            HORIZONS * np.where(one_shot, steps / HORIZONS[-1], steps), max(left, seconds)
         )
         chance, time = self._outlook(rows, done[rows], horizons, weights)
-        index = np.where(whole, (chance / time)[-1], (chance / time).max(0))
+        index = np.where(one_shot, (chance / time)[-1], (chance / time).max(0))
         # On an unfamiliar formula the model expects too much of a fresh start, and of local search.
-        if (refutes := self._refutes[rows] & ~whole).any():
+        if (refutes := self._refutes[rows] & ~one_shot).any():
             local = spent - state.seconds_of(self.forecast.layout.complete)
             index[~refutes] *= np.interp(local, *c.LOCAL_TRUST)
             trusted = self._timed | (self.candidates.of(self._decisive) & (done < c.DECISIVE_TRUST))
             index[refutes & ~np.isin(rows, lead) & ~trusted[rows]] *= c.SWITCH_TRUST
         best = int(index.argmax())
         setting = self.candidates.settings[rows[best]]
-        if not whole[best]:
+        if not one_shot[best]:
             return Step(setting, seconds, float(chance[0, best]))
         if self.random and self.forecast.experienced and not (state.runs or state.barred):
             expected = log_expected(mean[rows[best]], variance[rows[best]])
-            if trial := self._trial(setting, allowed, c.TRIAL[1] * 10 ** min(expected, 30)):
+            if trial := self._trial(setting, allowed, c.TRIAL_CAP * 10 ** min(expected, 30)):
                 return trial
         last = steps[best] > left / 2 or not self.forecast.experienced
         return Step(setting, left if last else float(steps[best]), float(chance[-1, best]))
@@ -202,7 +204,7 @@ class Scheduler:
     def _trial(self, best: Setting, allowed: NDArray[np.bool_], seconds: float) -> Step | None:
         """Thompson's rule, with less spread than the belief has."""
         assert self.random
-        drawn = self.candidates.terms @ self.forecast.belief.draw(self.random, c.TRIAL[0])
+        drawn = self.candidates.terms @ self.forecast.belief.draw(self.random, c.TRIAL_SPREAD)
         row = np.where(allowed & (self._works > 0.5), drawn, np.inf).argmin()
         setting = self.candidates.settings[row]
         return Step(setting, seconds, 0.0) if allowed[row] and setting != best else None

@@ -74,9 +74,14 @@ class Session:
             for name, given in options.for_solvers.items()
             if given.keys() - self.engines[name].space.default
         }
-        # Those that need a structure wait for their analysis, unless the user has named one.
-        waiting = [n for n in self.allowed if self.engines[n].analysis and len(self.allowed) > 1]
-        self.waiting = {name: self.allowed.pop(name) for name in waiting}
+        # Those that need a structure wait for their analysis. One that the user has named does not,
+        # but the model still needs the time that its analysis gives.
+        analyses = {n: a for n in self.allowed if (a := self.engines[n].analysis)}
+        self._named = len(self.allowed) == 1
+        if self._named:
+            self.waiting = {n: self.allowed[n] for n, a in analyses.items() if a.timed}
+        else:
+            self.waiting = {name: self.allowed.pop(name) for name in analyses}
         # Whether slices go by counted work, so that a seed repeats them.
         self.repeatable = all(self.engines[name].counts_work for name in self.allowed)
         self._sharing = options.jobs if options.has_choice() else 1  # searches that share the steps
@@ -178,10 +183,10 @@ class Session:
         """Makes the waiting analyses, cheapest first, for as long as all so far fit in `budget`
         seconds. Returns whether that lets another engine run."""
         analyses = {name: a for name in self.waiting if (a := self.engines[name].analysis)}
-        prices, before = (
-            {name: a.price(self.features) for name, a in analyses.items()},
-            len(self.allowed),
-        )
+        prices = {
+            name: 0 if self._named else a.price(self.features) for name, a in analyses.items()
+        }
+        before = len(self.allowed)
         for name in sorted(prices, key=lambda name: prices[name] or 0):
             if (price := prices[name]) is not None and (
                 self.analysed + price > budget or not self.deadline.left()
@@ -195,6 +200,8 @@ class Session:
                     self.features[FOUND + name], self.allowed[name] = finding.seconds, fixed
                     self.tell(f"{STRUCTURE}{finding.text}")
                 except Inapplicable as nothing:
+                    if self._named:
+                        raise InstawareError(f"{self.problem.name}: {nothing}") from None
                     self.tell(f"{DETAIL}{nothing}")
                 except (Unconfirmed, MemoryError, RecursionError) as fault:
                     self.tell(f"{WARNING}{name} is left out: {cause_of(fault)}")
@@ -274,13 +281,15 @@ class Session:
         Failures are kept only beside runs that worked: else the fault is not the setting's.
         """
         sound = any(not run.failed for run in self.own_runs()) and not self.claims.contradict
-        telling = (run for run in self.own_runs(runs) if run.setting.engine not in self.unlearnt)
-        made = [replace(run) for run in telling if sound and (run.cost or run.failed)]
+        informative = (
+            run for run in self.own_runs(runs) if run.setting.engine not in self.unlearnt
+        )
+        made = [replace(run) for run in informative if sound and (run.cost or run.failed)]
         about = self.problem.key, self.problem.name, self.status, dict(self.features)
         return Episode(*about, made, target=self.options.scenario.name, key=self._key)
 
-    def shed(self) -> bool:
-        """Frees memory: only the complete run that has had most time goes on. Returns False if
+    def free_memory(self) -> bool:
+        """Ends all searches but the complete one that has had most time. Returns False if
         there is nothing to give up."""
         with self.lock:
             searches = [*self.running, *self.suspended.values()]

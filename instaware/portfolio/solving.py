@@ -3,8 +3,6 @@
 import math
 import resource
 import threading
-from dataclasses import replace
-from random import Random
 from typing import TYPE_CHECKING
 
 from instaware import constants as c
@@ -13,12 +11,13 @@ from instaware.errors import InstawareError, cause_of
 from instaware.features.table import GROUPS
 from instaware.files.text import WARNING
 from instaware.learning.predictor import Predictor
+from instaware.portfolio.opening import is_huge, run_opening
+from instaware.portfolio.planning import forecast_for, scheduler_for, state_of
 from instaware.portfolio.session import Session
 from instaware.records import Run, Setting
 
 if TYPE_CHECKING:
-    from instaware.learning.forecast import Forecast
-    from instaware.portfolio.scheduler import Scheduler, State, Step
+    from instaware.portfolio.scheduler import Scheduler, Step
 
 MODEL_ADDRESS_SPACE = 300 * 2**20
 
@@ -30,7 +29,7 @@ def solve(session: Session, predictor: Predictor) -> None:
     if not session.options.has_choice() or session.problem.has_cubes or session.options.limits:
         return _one_run(session, predictor)
     if all(session.engines[name].resumes for name in session.allowed):
-        _open(session, predictor)
+        run_opening(session, predictor)
     else:
         session.describe()
     if session.over:
@@ -53,10 +52,11 @@ def solve(session: Session, predictor: Predictor) -> None:
 
 
 def _one_run(session: Session, predictor: Predictor) -> None:
-    """Cubes, and a limit on conflicts, are one solver's business."""
+    """Makes one run, since there is no choice, or there are cubes or a limit on conflicts."""
     setting = session.default(next(iter(session.allowed)))
-    if not (_is_huge(session) and session.engines[setting.engine].proves) and session.propagate():
+    if not (is_huge(session) and session.engines[setting.engine].proves) and session.propagate():
         return
+    session.analyse(math.inf)
     if (
         session.options.has_choice()
         and min(session.options.limits.values(), default=0) > c.SHORT_RUN
@@ -74,106 +74,12 @@ def _for_quality(session: Session, predictor: Predictor) -> None:
     settings = [session.baseline()]
     if session.options.has_choice() and session.describe():
         forecast = forecast_for(session, predictor)
-        settings[:0] = [candidates_for(session, forecast).best(forecast)] * forecast.experienced
+        if forecast.experienced:
+            settings.insert(0, candidates_for(session, forecast).best(forecast))
     for setting in dict.fromkeys(settings):
         if not session.over:  # an anytime solver uses all of its cutoff, and must then report
             left = c.ANYTIME_SHARE * session.deadline.left()
             session.advance(setting, min(session.options.scenario.cutoff or math.inf, left))
-
-
-def forecast_for(session: Session, predictor: Predictor) -> "Forecast":
-    """Also takes up what the store knows of this very instance."""
-    import numpy as np
-
-    earlier = predictor.history.of(session.problem.key, 4) if predictor.sees_history else []
-    session.repeats = max((episode.revision for episode in earlier), default=0)
-    known = [x for x in (*(e.status for e in earlier), session.status) if x in ("SAT", "UNSAT")]
-    forecast = predictor.predict(session.problem.key, session.features)
-    layout = forecast.layout
-    like = {name: other for name, other in layout.like.items() if other in session.allowed}
-    defaults = layout.terms(session.default(like.get(name, name)) for name in layout.spaces)
-    anchors = defaults, np.array([session.engines[name].caution for name in layout.spaces])
-    return replace(forecast, status=known[-1] if known else forecast.status, anchors=anchors)
-
-
-def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) -> "Scheduler":
-    from instaware.portfolio.candidates import candidates_for
-    from instaware.portfolio.scheduler import Scheduler
-
-    forecast, posterior = forecast_for(session, predictor), predictor.posterior()
-    return Scheduler(
-        forecast.on_machine(1) if session.repeatable else forecast,
-        candidates_for(session, forecast, posterior.candidates),
-        {name: session.engines[name].resumes for name in session.allowed},
-        {name: session.default(name) for name in session.allowed},
-        session.problem.size,
-        session.options.jobs,
-        Random(f"{session.options.seed} {posterior.runs}") if trials else None,
-        {n: a for n in session.allowed if (a := session.engines[n].analysis)},
-    )
-
-
-def state_of(session: Session, busy: dict[Setting, Run]) -> "State":
-    """`busy` has each run under way as it will be if its slice fails. Planning as if it had makes
-    the next slice complement it."""
-    from instaware.portfolio.scheduler import State
-
-    ours = session.own_runs()
-    stopped = [r for r in ours if r.cost and not (r.failed or r.finished or r.setting in busy)]
-    return State(
-        session.usable(),
-        [*(replace(run, cost=session.spent(run)) for run in stopped), *busy.values()],
-        {s: session.spent(search.run) for s, search in session.suspended.items()},
-        [*busy, *(run.setting for run in ours if run.failed)],
-    )
-
-
-def complete_features(session: Session) -> None:
-    """Adds the cheap features that an early answer left out, for the store."""
-    # Those of a huge formula would take as long as its answer did.
-    if session.problem.is_formula and session.options.scenario.built_in and not _is_huge(session):
-        session.measure(*GROUPS)
-        if session.winner and any(run.probe for run in session.runs):
-            session.probe("saps", to_the_end=True)
-            session.drop_all()
-
-
-def _is_huge(session: Session) -> bool:
-    return session.problem.size >= c.HUGE
-
-
-def _open(session: Session, predictor: Predictor) -> None:
-    """Buys features in the order of their price, for as long as nothing has answered. Loading the
-    model takes longer than most small formulas need, and features longer than many huge ones."""
-    size, allowed = session.problem.size, session.allowed
-    if _is_huge(session) and "kissat" in allowed:
-        session.advance(session.default("kissat"), c.HUGE_OPENING * size)
-    if session.over or session.propagate():
-        return
-    session.measure("basic")
-    # In a stream of near duplicates, probing again would cost as much as the search.
-    warm = not predictor.history.brief
-    if not (_is_huge(session) or (warm and predictor.recognises(session.features))):
-        if _probes_local_search(session):
-            session.probe("saps")
-        slices = [(run.setting, c.OPENING[0]) for run in session.runs]
-        slices += [(session.default("probsat"), c.OPENING[1])]
-        for setting, seconds in slices if size < c.LARGE and not warm else ():
-            if session.allows(setting) and setting.engine in session.usable() and not session.over:
-                session.advance(setting, seconds)
-        if "cadical" in allowed:
-            session.probe("cadical")
-            if not (warm or session.over):  # it will probably lead, and may be about to finish
-                session.advance(session.default("cadical"), c.CDCL_OPENING)
-    if not session.over:
-        session.measure(*GROUPS)
-
-
-def _probes_local_search(session: Session) -> bool:
-    """Probes that may not answer get no steps that are limited."""
-    probes = (Setting("saps", probe.params) for probe in session.engines["saps"].probes.values())
-    wanted = any(session.engines[name].counts_work for name in session.allowed)
-    return wanted and (session.options.max_steps is None or all(map(session.allows, probes)))
 
 
 def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> None:
@@ -235,12 +141,12 @@ def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> N
 def _headline(session: Session, scheduler: "Scheduler") -> str:
     from instaware.learning.forecast import Z90
 
-    forecast, whole = scheduler.forecast, not any(scheduler.resumes.values())
-    if whole and not forecast.experienced:
+    forecast, one_shot = scheduler.forecast, not any(scheduler.resumes.values())
+    if one_shot and not forecast.experienced:
         return "this target has no runs yet, so it gets its defaults"
     best = scheduler.candidates.best(forecast)
     (mean,), (deviation,) = forecast.log10_seconds([best])
     low, typical, high = (10 ** (mean + z * deviation) for z in (-Z90, 0, Z90))
     shown = session.options.scenario.describe(best)
-    trial = "; while it learns, it may try another first" if whole and scheduler.random else ""
+    trial = "; while it learns, it may try another first" if one_shot and scheduler.random else ""
     return f"predicted {typical:.2g} s (90%: {low:.2g} to {high:.2g}) with {shown}{trial}"

@@ -8,14 +8,13 @@ from instaware.learning.forecast import Forecast
 from instaware.learning.predictor import Predictor
 from instaware.portfolio.candidates import Candidates, candidates_for, sampled_settings
 from instaware.portfolio.experiments import Design, Experiment, chance_within
+from instaware.portfolio.planning import forecast_for
 from instaware.portfolio.session import Session
-from instaware.portfolio.solving import forecast_for
 from instaware.records import Run
 
-RUNS_PER_PARAMETER, MOST_RUNS = (
-    5,
-    250,
-)  # in a session: another instance soon tells more than another run
+RUNS_PER_PARAMETER = 5  # in a session: another instance soon tells more than another run
+MOST_RUNS = 250
+LIKELY = 0.3  # an engine with this chance of answering gets caps under which it can
 FEWEST_RUNS = 4  # of an engine that is not ours, however slow it is
 SHORTEST_CAP = 0.05  # seconds, for an engine in a process of its own
 SAMPLES = 128  # for an engine that solves with none
@@ -49,7 +48,8 @@ def experiments(
         candidates = by_engine[name]
         # Short caps let more instances be seen, but only where runs can finish under them.
         typical = 10 ** (candidates.terms @ forecast.belief.mean).min().clip(-30, 30)
-        longest = min(limit, max(share / 3, 4 * typical * (weights[name] > 0.3))) if ours else limit
+        needed = 4 * typical if weights[name] > LIKELY else 0
+        longest = min(limit, max(share / 3, needed)) if ours else limit
         experiment = Experiment(session.default(name), longest)
         if ours or made or session.repeats:
             experiment = design(candidates, forecast, longest, random)

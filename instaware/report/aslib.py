@@ -22,7 +22,7 @@ def read_scenario(folder: Path) -> Trial:
     try:
         return _read(folder)
     except (KeyError, TypeError, ValueError, yaml.YAMLError) as error:
-        cause = " ".join(f"{'no ' * isinstance(error, KeyError)}{error}".split())
+        cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise InstawareError(f"{folder}: not a whole ASlib scenario: {cause}") from None
 
 

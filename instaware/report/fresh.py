@@ -13,7 +13,7 @@ from instaware.engines.local.saps_space import SAPS_DEFAULTS
 from instaware.evaluation.comparison import PENALTY
 from instaware.evaluation.splits import Unseen, instance_pool, run_limit
 from instaware.learning.predictor import Predictor
-from instaware.portfolio import solving
+from instaware.portfolio import planning, solving
 from instaware.portfolio.candidates import candidates_for, sampled_settings
 from instaware.portfolio.options import Options
 from instaware.portfolio.session import Session
@@ -104,7 +104,7 @@ def _solve(
         "UNKNOWN",
         [],
     )  # unknown beforehand
-    promised = sum(share.chance for share in solving.scheduler_for(described, model).shares(cap))
+    promised = sum(share.chance for share in planning.scheduler_for(described, model).shares(cap))
     solved = bool(session and session.answer) and seconds <= cap
     return Solve(seconds if solved else cap, solved, promised)
 
@@ -114,16 +114,17 @@ def _runs(
 ) -> tuple[list[Run], float]:
     """Returns whole rounds only, each setting once a round; and the cap that they all have."""
     forecast, runs, ours = (
-        solving.forecast_for(session, model),
+        planning.forecast_for(session, model),
         list[Run](),
         session.options.scenario.built_in,
     )
     best = candidates_for(session, forecast, model.posterior().candidates).best(forecast)
     others = sampled_settings(model.layout, session.allowed, 0, SAMPLED)
     if ours:  # the grid would spend most of the time in vain, where local search has no chance
-        others = model.posterior().candidates[:SAMPLED] + GRID * (
-            not session.engines[best.engine].refutes
-        )
+        others = model.posterior().candidates[:SAMPLED]
+        if not session.engines[best.engine].refutes:
+            others = others + GRID
+    trial.chosen[session.problem.key] = best
     wanted = [best, *map(session.default, session.allowed), *others]
     settings = list(dict.fromkeys(filter(session.allows, wanted)))
     cap = min(longest, max(1.5 * share / (len(settings) + 1), SHORTEST_CAP)) if ours else longest
@@ -135,7 +136,7 @@ def _runs(
         # Local search comes last, since it cannot refute.
         for setting in sorted(settings, key=lambda s: not session.engines[s.engine].refutes):
             refuted = session.status == "UNSAT" and not session.engines[setting.engine].refutes
-            if setting.engine in session.allowed and not refuted:
+            if setting.engine in session.allowed and (setting == best or not refuted):
                 batch.append(session.run(setting, cap))
         if not session.deadline.left():
             break

@@ -64,7 +64,8 @@ def cells(
     """A row for each instance and setting. `cost` is the mean, an unfinished run counting its cap;
     with a `cutoff`, each run is charged `overhead` first, and penalised if it then ends too late.
 
-    `risk` is what the selector would minimise: the expected penalised or plain log cost.
+    `risk` is lowest for the selector's choice. In a table of runs that were already made, that is
+    the setting with the lowest expected cost, penalised if there is a cutoff.
     """
     runs = runs.assign(charged=runs.cost + runs.instance.map(lambda name: overhead.get(name, 0)))
     if by_quality:
@@ -81,6 +82,7 @@ def cells(
         risk = log_expected(runs.predicted, runs.sd**2 - runs.noise_sd**2) + NEVER * (
             runs.works <= 0.5
         )
+    risk = np.where(runs.chosen, -np.inf, risk)
     runs = runs.assign(risk=risk, turn=runs.groupby(["instance", "setting"]).cumcount() % 2)
     runs = runs.assign(
         first=runs.cost.where(runs.turn == 0), second=runs.cost.where(runs.turn == 1)

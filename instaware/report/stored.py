@@ -47,7 +47,7 @@ def replayed(trial: Trial) -> Trial:
         trial,
         episodes=episodes,
         seen={e.key: n for n, e in enumerate(episodes)},
-        luck={},
+        run_noise={},
         cutoff=None,
     )
     learning = deepcopy(trial.start)

@@ -36,6 +36,7 @@ class Trial:
     # Whether every instance met the same settings, so that they can be compared directly.
     comparable: bool = True
     default: dict[str, Setting] = field(default_factory=dict)  # by instance
+    chosen: dict[str, Setting] = field(default_factory=dict)  # where the selector itself was asked
     baseline: str = "the default"
     overhead: dict[str, float] = field(default_factory=dict)  # seconds for an instance's features
     cutoff: float | None = None  # of a scenario scored by PAR-10
@@ -45,7 +46,7 @@ class Trial:
     caveats: list[str] = field(default_factory=list)  # on what the model could not unlearn
     factor: float = 1.0  # of the machine whose seconds the costs are
     # For each run, by its `id`: the variance that is luck, and the probability that it does not fail.
-    luck: dict[int, tuple[float, float]] = field(default_factory=dict)
+    run_noise: dict[int, tuple[float, float]] = field(default_factory=dict)
     limits: dict[str, float] = field(default_factory=dict)  # seconds for a fresh run, by instance
     solves: dict[str, Solve] = field(default_factory=dict)  # by instance
 
@@ -70,14 +71,19 @@ class Trial:
             for run in e.runs if unscored else self.scored(e):
                 if run.predicted is not None and run.predicted_sd:
                     engine = layout.numbers[run.setting.engine]
-                    variance, works = self.luck.get(id(run), (noise[engine, regimes[engine]], 1))
+                    variance, works = self.run_noise.get(
+                        id(run), (noise[engine, regimes[engine]], 1)
+                    )
                     rows.append((
                         e.instance, e.name, family[e.name], self.seen.get(e.key, 0), str(run.setting),
                         run.setting == self.default.get(e.instance), run.quality if self.by_quality else run.cost,
                         run.finished, layout.is_failure(run),
                         run.predicted, run.predicted_sd, variance**0.5, works,
+                        run.setting == self.chosen.get(e.instance),
                     ))  # fmt: skip
-        runs = pd.DataFrame(rows, columns=[*COLUMNS, "predicted", "sd", "noise_sd", "works"])
+        runs = pd.DataFrame(
+            rows, columns=[*COLUMNS, "predicted", "sd", "noise_sd", "works", "chosen"]
+        )
         cost = runs.cost.astype(float)
         return runs.assign(
             cost=cost, actual=cost if self.by_quality else np.log10(cost.clip(lower=LOWEST_COST))
@@ -118,4 +124,4 @@ class Trial:
                 runs, middle.tolist(), (high - low).tolist(), strict=True
             ):
                 run.predicted, run.predicted_sd = typical, width / 2
-        self.luck |= dict(zip(map(id, runs), zip(variances, works, strict=True), strict=True))
+        self.run_noise |= dict(zip(map(id, runs), zip(variances, works, strict=True), strict=True))

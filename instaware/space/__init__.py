@@ -8,7 +8,7 @@ from typing import Any
 from instaware.errors import InstawareError
 from instaware.records import Params
 from instaware.space.encoding import encoding
-from instaware.space.parameters import Parameter
+from instaware.space.parameters import Choice, Parameter
 
 TRIES = 1000  # to draw a setting that is not forbidden
 CHANGES = 3  # parameters that differ from the default, in a sample that is drawn near it
@@ -51,6 +51,19 @@ class Space:
     def complete(self, params: Params) -> Params:
         """The active parameters, with defaults for those not given."""
         return self.active(self.default | params)
+
+    def with_parents(self, fixed: Params) -> Params:
+        """Returns `fixed`, with any choice that must have one value for all of those to be active."""
+        if fixed.keys().isdisjoint(self.conditions):
+            return fixed
+        parents: Params = {}
+        for p in self.parameters:
+            if isinstance(p, Choice) and p.name not in fixed:
+                settings = (self.complete(fixed | parents | {p.name: x}) for x in p.values)
+                able = [setting for setting in settings if fixed.keys() <= setting.keys()]
+                if len(able) == 1 and p.name in able[0]:
+                    parents[p.name] = able[0][p.name]
+        return fixed | parents
 
     def texts(self, params: Params) -> dict[str, str]:
         return {p.name: p.text(params[p.name]) for p in self.parameters if p.name in params}

@@ -74,11 +74,9 @@ def _exchanged(closure: Closure, inputs: list[int], busiest: array, limit: int) 
                 return None
             closure.undo(0)
             taken = closure.assume_until(array("i", [first, *order]), LOOSE) or busiest
-            if (
-                len(taken)
-                <= len(inputs)
-                > len(fewer := _pruned(closure, list(taken), len(busiest)))
-            ):
+            if len(taken) > len(inputs):
+                continue
+            if len(fewer := _pruned(closure, list(taken), len(busiest))) < len(inputs):
                 return fewer
     return None
 

@@ -1,5 +1,5 @@
-"""The check that structure passes before it is used. Detection is never trusted, so this shares no
-code with it, and is plain enough to be read for faults."""
+"""The check that structure passes before it is used. Detection is never trusted, so this imports
+nothing from it, and is plain enough to be read for faults."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence

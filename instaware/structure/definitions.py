@@ -61,9 +61,6 @@ class Closure:
     def order(self) -> array:
         return array("i", [self.trail[at] for at in range(self.size)])
 
-    def is_known(self, variable: cython.int) -> bool:
-        return self.known[variable] != 0
-
     def degree(self, variable: cython.int) -> int:
         index = self.index
         longer = (

@@ -72,7 +72,8 @@ class ModelBased:
         if race.counts_runs or self._thought <= THINKING * race.spent():
             start = perf_counter()
             self._waiting = self._favourites(random)
-            self._thought += (perf_counter() - start) * (self._fits > 1)  # the first one imports
+            if self._fits > 1:  # the first one imports
+                self._thought += perf_counter() - start
         if not self._waiting:  # and no time to think, since runs are so quick
             near = list(race.space.neighbours(race.incumbent.params, random, race.fixed))
             self._waiting = [*map(race.setting, random.sample(near, min(len(near), BATCH)))]

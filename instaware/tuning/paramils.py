@@ -85,7 +85,8 @@ class ParamILS:
             if ours == theirs == math.inf or length >= self._lengths[old if behind is new else new]:
                 break
             length += 1
-        self._bonus += race.runs > before
+        if race.runs > before:
+            self._bonus += 1
         if ours > theirs or ours == math.inf:
             return False
         if not self.runs:  # a winner earns a run for each setting that lost since the last one

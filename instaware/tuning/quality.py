@@ -35,7 +35,7 @@ class QualityRace(Race):
         return sum(self.cost(setting, pair) for pair in pairs)
 
     def open(self, random: Random, guesses: Sequence[Setting] = ()) -> None:
-        self._seat(self.incumbent)
+        self._set_incumbent(self.incumbent)
         for guess in guesses:
             self.challenge(guess, random)
 

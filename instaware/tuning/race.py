@@ -56,7 +56,9 @@ class Race:
         self.most_pairs = self.instances if self.deterministic else max(MOST_PAIRS, self.instances)
         self.unusable: set[int] = set()
         self.failures = defaultdict[Setting, set[int]](set)  # the pairs on which each has failed
-        self._traps: dict[int, int] = {}  # for each instance on which a run failed, one such pair
+        self._failing_pairs: dict[
+            int, int
+        ] = {}  # for each instance on which a run failed, one such pair
         self.runs = self._idle = 0
         self.total_cost = 0.0
         self._extending = 0.0  # of what is `spent`
@@ -100,7 +102,7 @@ class Race:
         self.results[setting][pair] = run
         if run.failed:
             self.failures[setting].add(pair)
-            self._traps.setdefault(pair % self.instances, pair)
+            self._failing_pairs.setdefault(pair % self.instances, pair)
 
     def has_failed(self, setting: Setting) -> bool:
         """An instance on which every setting fails is not held against any."""
@@ -112,7 +114,7 @@ class Race:
     def is_sound(self, setting: Setting, run: bool = True) -> bool:
         """Returns whether it has never failed, not even where others have. With `run`, it is
         tried there if it has not been."""
-        for pair in list(self._traps.values()):
+        for pair in list(self._failing_pairs.values()):
             if run and not self.has_failed(setting):
                 self.cost(setting, pair)
             if self.known(setting, pair) is None:
@@ -232,8 +234,9 @@ class Race:
             self.cost(incumbent, pair)
             with self.lock:
                 self._extending += self.spent() - spent
-                self.length += (incumbent, pair) == (self.incumbent, self.length)
-        if self._traps and not self.is_sound(self.incumbent):
+                if (incumbent, pair) == (self.incumbent, self.length):
+                    self.length += 1
+        if self._failing_pairs and not self.is_sound(self.incumbent):
             self.elect()
 
     def open(self, random: Random, guesses: Sequence[Setting] = ()) -> None:
@@ -263,7 +266,7 @@ class Race:
             if 0 < self.cost(setting, pair, cap) < math.inf and not self.has_failed(setting):
                 first = setting
                 break
-        self._seat(first)
+        self._set_incumbent(first)
         self.challenge(default, random)
 
     def choose_engine(self, random: Random, entrants: Sequence[Setting]) -> None:
@@ -278,7 +281,7 @@ class Race:
             if self.used() > ENGINES_SHARE:
                 return
 
-    def _seat(self, first: Setting) -> None:
+    def _set_incumbent(self, first: Setting) -> None:
         with self.lock:
             self.incumbent = self.incumbent if self.length else first
         while math.isnan(self.mean()):

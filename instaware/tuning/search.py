@@ -14,8 +14,8 @@ from instaware.learning.predictor import Predictor
 from instaware.model.gaussian import Belief
 from instaware.portfolio.candidates import candidates_for
 from instaware.portfolio.options import check_number
+from instaware.portfolio.planning import forecast_for
 from instaware.portfolio.session import Session
-from instaware.portfolio.solving import forecast_for
 from instaware.records import Setting, seed_of
 from instaware.tuning.acquisition import ACQUISITIONS
 from instaware.tuning.instances import Instances

@@ -11,8 +11,8 @@ from instaware.deadline import Deadline, Expired
 from instaware.evaluation.comparison import Comparison, compare, penalised
 from instaware.learning.predictor import Predictor
 from instaware.portfolio.candidates import candidates_for
+from instaware.portfolio.planning import forecast_for
 from instaware.portfolio.session import Session
-from instaware.portfolio.solving import forecast_for
 from instaware.records import Params, Setting
 from instaware.space import Space
 from instaware.tuning.instances import Instances

@@ -57,7 +57,7 @@ def _search(solver: Native, cubes: list[list[int]], limits: dict[str, int]) -> i
         if (outcome := solver.call("solve")) == SATISFIABLE:
             return outcome
         refuted &= outcome == UNSATISFIABLE
-    return UNSATISFIABLE * refuted
+    return UNSATISFIABLE if refuted else 0
 
 
 def _report(solver: Native, counters: int, every: float = 0) -> None:

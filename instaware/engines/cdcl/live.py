@@ -23,6 +23,7 @@ from instaware.errors import FormatError
 POLL = cython.declare(cython.double, 0.004)  # seconds between looks at signals and at `going_on`
 LIMIT = cython.declare(cython.long, MAX_VARIABLES)
 TABLE = cython.declare(cython.p_void[3])
+OPTIONS = {"preprocesslight": 0}  # it would take longer than an easy call does
 
 
 @cache
@@ -85,7 +86,7 @@ class Live:
         from pysat.solvers import Cadical300
 
         self.owner = Cadical300()
-        self.owner.configure({"seed": seed % 10**9, "preprocesslight": 0})
+        self.owner.configure({"seed": seed % 10**9} | OPTIONS)
         self.solver = cython.cast(
             cython.p_void, cython.cast(cython.size_t, _capsule(self.owner.cadical, None))
         )
@@ -99,12 +100,9 @@ class Live:
     def clauses(self) -> int:
         return len(self.starts) - 1
 
-    def formula(self, units: array = array("i")) -> Formula:  # noqa: B008
-        """Returns its clauses, which are shared with it unless there are `units` to add."""
-        if not units:
-            return Formula(self.variables, self.literals, self.starts)
-        ends = array("i", range(len(self.literals) + 1, len(self.literals) + len(units) + 1))
-        return Formula(self.variables, self.literals + units, self.starts + ends)
+    def formula(self) -> Formula:
+        """Returns its clauses, which are shared with it."""
+        return Formula(self.variables, self.literals, self.starts)
 
     def checked(self, literals: object) -> array:
         """Returns them as an array, and takes in their variables."""

@@ -2,7 +2,8 @@
 
 python-sat's own classes take a Python object for each clause and give Kissat no options. It does
 not promise these symbols, so its release is pinned, and tests/test_cdcl.py checks each
-assumption made here. A solver aborts its process on any misuse, so use these only in a child.
+assumption made here. A solver aborts its process on any misuse, so use these only in a child,
+or as `live.py` does.
 """
 
 import ctypes

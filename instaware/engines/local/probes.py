@@ -53,7 +53,7 @@ PROBES = {
 
 def without_probes(features: Features) -> Features:
     """Returns what was known before the probes ran."""
-    later = (*PROBES, "depth_per_clause", "steps_per_model", "cdcl_", "lp_")
+    later = (*PROBES, "depth_per_clause", "steps_per_model", "cdcl_")
     return {name: value for name, value in features.items() if not name.startswith(later)}
 
 

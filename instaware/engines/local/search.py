@@ -1,7 +1,7 @@
 """The local-search kernels as engines."""
 
 from functools import partial
-from time import perf_counter, thread_time
+from time import thread_time
 from typing import Any
 
 from instaware.constants import CAUTION
@@ -29,19 +29,15 @@ class LocalSearch(Search):
 
     def advance(self, allowed: Slice) -> Answer | None:
         walk, run, solved = self.walk, self.run, False
-        clock, cpu = perf_counter(), thread_time()
         work = walk.work + int(min(allowed.seconds * WORK_PER_SECOND, 2**61)) + 1
         steps = walk.steps + allowed.steps
-        while not solved and allowed.deadline.left():
-            stop = walk.work + WORK_BETWEEN_CHECKS
-            solved = walk.run(min(work, stop) if allowed.counted else stop, steps)
-            used_up = (
-                walk.work >= work if allowed.counted else thread_time() - cpu >= allowed.seconds
-            )
-            if used_up or walk.steps >= steps:
-                break
-        run.cost += thread_time() - cpu
-        run.seconds += perf_counter() - clock
+        with self.timed(allowed) as in_time:
+            while not solved and allowed.deadline.left():
+                stop = walk.work + WORK_BETWEEN_CHECKS
+                solved = walk.run(min(work, stop) if allowed.counted else stop, steps)
+                used_up = walk.work >= work if allowed.counted else not in_time()
+                if used_up or walk.steps >= steps:
+                    break
         self.steps, run.work = walk.steps, max(walk.work, 1) / WORK_PER_SECOND
         return Answer("SAT", self._reduction.extend(walk.assignment())) if solved else None
 

@@ -48,12 +48,7 @@ class Fixing(Stepwise):
         yield from fixings(residual, formula.variables)
         if not residual.fixed:
             raise Inapplicable("no symmetry of the formula fixes a variable")
-        ends = range(len(formula.literals) + 1, len(formula.literals) + len(residual.fixed) + 1)
-        fixed = Formula(
-            formula.variables,
-            formula.literals + array("i", residual.fixed),
-            formula.starts + array("i", ends),
-        )
+        fixed = formula.with_units(residual.fixed)
         rest = Problem(self.problem.name, None, lambda: fixed, self.problem.supervisor)
         self._kissat = CdclSearch(rest, Run(Setting("kissat", {}), self.run.seed))
 

@@ -148,8 +148,8 @@ def _decomposed(table: Table) -> tuple[int, int, Table, Table]:
 class Program:
     """A network in the form that `evaluate.search` describes.
 
-    The inputs that most depends on vary within a block, and those that least does vary from one
-    block to the next, so that most operations are seldom done again.
+    The inputs with the largest fan-out cones vary within a block, and the others from one block to
+    the next, so that most operations are seldom done again.
     """
 
     def __init__(self, circuit: Circuit) -> None:

@@ -1,7 +1,6 @@
 """A search that is written as a generator, which yields wherever it may be suspended."""
 
 from collections.abc import Generator
-from time import perf_counter, thread_time
 from typing import Any
 
 from instaware.engines.interface import Answer, Search, Slice
@@ -21,13 +20,10 @@ class Stepwise(Search):
         raise NotImplementedError
 
     def advance(self, allowed: Slice) -> Answer | None:
-        clock, cpu = perf_counter(), thread_time()
-        try:
-            while allowed.deadline.left() and thread_time() - cpu < allowed.seconds:
-                next(self._steps)
-            return None
-        except StopIteration as end:
-            return end.value
-        finally:
-            self.run.cost += thread_time() - cpu
-            self.run.seconds += perf_counter() - clock
+        with self.timed(allowed) as in_time:
+            try:
+                while in_time():
+                    next(self._steps)
+            except StopIteration as end:
+                return end.value
+        return None

@@ -107,7 +107,7 @@ def _reported(fields: Any, assignment: Any = None) -> Reply:
         raise EngineFailure(f"it reported a runtime of {str(runtime).strip()[:40]!r}") from None
     literals = isinstance(assignment, list) and {*map(type, assignment)} <= {int}
     if assignment is not None and not literals:
-        raise EngineFailure("its model is not a list of literals")
+        raise EngineFailure("its assignment is not a list of literals")
     return Reply(status, runtime, assignment, fields.get("quality"))
 
 

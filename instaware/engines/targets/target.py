@@ -98,7 +98,8 @@ class Target(Scenario):
         self.name = self.name or self._own_name()
         if self.name == BUILT_IN:
             raise InstawareError(f"the name {BUILT_IN!r} belongs to the built-in engines")
-        self.name += "-quality" * self.by_quality  # its runs are kept apart from those for runtime
+        if self.by_quality:  # its runs are kept apart from those for runtime
+            self.name += "-quality"
 
     @property
     def engines(self) -> Mapping[str, Engine]:  # type: ignore[override]
@@ -156,7 +157,7 @@ class Target(Scenario):
         return self.action.setting(self.space.texts(setting.params))
 
     def command(self, setting: Setting) -> str:
-        """It is the solver's own, if it is one command."""
+        """Returns a shell line that runs this setting: the solver's own, if it is one command."""
         if self.before or not isinstance(self.action, Command):
             words = ["instaware", "solve", "FILE", "--target=TARGET", *self.flags(setting)]
             return shlex.join(words)
@@ -169,7 +170,7 @@ class Target(Scenario):
         return super().signature(), self.features if isinstance(self.features, str | list) else None
 
     def needed_files(self) -> Files:
-        """They are those named by a relative path: its scripts, and not the installed solver."""
+        """Returns the files that a worker needs: those with a relative path, such as scripts."""
         folder, names = Path(self.folder), list[str]()
         for step in self.actions:
             names += step.words if isinstance(step, Command) else filter(None, [step.file])
@@ -204,7 +205,9 @@ class Target(Scenario):
         )
         if given in (None, "sat", "none"):
             return None, None
-        if isinstance(given, str) and re.search(r"(?i)\.(csv|tsv|txt)(\.\w+)?$", given):
+        if isinstance(given, str) and re.fullmatch(
+            r"(?is)(?!.*\{instance\}).*\.(csv|tsv|txt)(\.\w+)?", given
+        ):
             return None, Table(os.path.join(self.folder, given))
         if isinstance(extractor := action(given, isolated=self.isolated), Command):
             extractor.check([], {})
