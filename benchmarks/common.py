@@ -1,6 +1,7 @@
 """What every benchmark shares: options, clean instance copies, resumable results, paired ratios."""
 
 import argparse
+import atexit
 import compileall
 import json
 import lzma
@@ -9,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -162,9 +164,11 @@ def prior_without(domains: tuple[str, ...], out: Path) -> Path:
 
 @cache
 def package_without(domains: tuple[str, ...], out: Path) -> Path:
-    """Returns a folder with a copy of the package that ships that prior."""
-    copy = out.resolve() / "packages" / "+".join(domains) / "instaware"
-    shutil.copytree(Path(instaware.__file__).parent, copy, dirs_exist_ok=True)
+    """Returns a folder with a copy of the package that ships that prior. It is this process's own,
+    since another may be running from its copy."""
+    copy = Path(tempfile.mkdtemp(prefix="package-", dir=out.resolve())) / "instaware"
+    atexit.register(shutil.rmtree, copy.parent)
+    shutil.copytree(Path(instaware.__file__).parent, copy)
     shutil.copyfile(prior_without(domains, out), copy / "learning" / "prior.npz")
     compileall.compile_dir(copy, quiet=1)
     return copy.parent

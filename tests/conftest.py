@@ -1,4 +1,5 @@
 import shutil
+import signal
 import sys
 
 import pytest
@@ -13,6 +14,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Under nohup, or in a shell's background, children would inherit ignoring the signals that tests send.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

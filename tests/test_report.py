@@ -79,15 +79,17 @@ def test_capping_runs_neither_hides_bad_error_bars_nor_spoils_good_ones():
     assert scores.coverage(simulated(20_000, 0.2, cap=0)) == pytest.approx((inside,) * 2, abs=0.02)
 
 
-def test_choices_by_hand():
+@pytest.mark.parametrize(("asked", "cost"), [("", 6), ("b", 3)])
+def test_choices_by_hand(asked, cost):
     runs = pd.DataFrame(
         {"setting": list("abc"), "cost": [4.0, 1.0, 10.0], "predicted": [0.0, 0.5, 0.9],
          "finished": [True, True, False], "default": [False, False, True]}
     ).assign(instance="i", sd=0.3, noise_sd=0.3)  # fmt: skip
+    runs["chosen"] = runs.setting == asked  # else it is the one predicted fastest
     (row,) = scores.choices(scores.cells(runs, 10, {"i": 2.0})).to_dict("records")
     rank = stats.spearmanr(runs.cost, runs.predicted)[0]
     assert row == pytest.approx(
-        {"chosen": 6, "default": 100, "oracle": 1, "rank_correlation": rank}
+        {"chosen": cost, "default": 100, "oracle": 1, "rank_correlation": rank}
     )
 
 

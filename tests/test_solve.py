@@ -38,7 +38,8 @@ def hardish():
 @settings(max_examples=60)
 @given(formulas)
 def test_every_engine_agrees_with_brute_force(engine, clauses):
-    result = instaware.solve(clauses, engine=engine, max_steps=5000, learn=False)
+    steps = None if engine in ("cadical", "kissat") else 5000
+    result = instaware.solve(clauses, engine=engine, max_steps=steps, learn=False)
     truth = brute_force(clauses)
     cannot_refute = engine in ("saps", "probsat") and truth == "UNSAT"
     assert result.status == truth or (cannot_refute and result.status == "UNKNOWN")

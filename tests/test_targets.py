@@ -193,8 +193,8 @@ def sat_solver(tmp_path, script):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("echo s SATISFIABLE; echo v -1 -2 0; exit 10", "model does not satisfy"),
-        ("echo s SATISFIABLE; echo v 1 -1 2 0", "model does not satisfy"),
+        ("echo s SATISFIABLE; echo v -1 -2 0; exit 10", "assignment does not satisfy"),
+        ("echo s SATISFIABLE; echo v 1 -1 2 0", "assignment does not satisfy"),
         ("echo s SATISFIABLE; echo v one", "more than literals"),
         ("echo s UNSATISFIABLE", "refuted a formula that has a solution"),
         ("echo s UNSATISFIABLE; exit 10", "disagree"),
