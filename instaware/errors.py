@@ -1,5 +1,7 @@
 """Errors that are the user's to fix, as opposed to faults of the program."""
 
+from collections.abc import Iterable
+
 
 class InstawareError(Exception):
     """Its message is one line that names the cause."""
@@ -21,3 +23,10 @@ def cause_of(error: BaseException) -> str:
         return "out of memory"
     last = str(error).strip().rpartition("\n")[2]
     return f"{type(error).__name__}: {last}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Returns the end of a message about a misspelt name: the nearest known one, if any is near."""
+    from difflib import get_close_matches
+
+    return "".join(f"; is it {near!r}?" for near in get_close_matches(name, list(known), 1))

@@ -170,6 +170,8 @@ def test_an_option_outside_our_spaces_reaches_the_solver_and_is_not_learnt_from(
     ("words", "cause"),
     [
         (["--nonsense"], "no option 'nonsense'"),
+        (["--tiem", "5"], "is it '--time'"),
+        (["--tiem=0.5"], "is it '--time'"),
         (["--shrink=9"], "0 to 3"),
         (["--shrink=much"], "whole number"),
         (["--frat=1"], "no option 'frat'"),

@@ -13,6 +13,7 @@ import instaware
 from instaware.evaluation.splits import families
 from instaware.report import scores
 from instaware.report.foreign import read_runs
+from instaware.report.verdict import _time_saved
 from instaware.store.database import Store
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\frac{$"
@@ -91,6 +92,13 @@ def test_choices_by_hand(asked, cost):
     assert row == pytest.approx(
         {"chosen": cost, "default": 100, "oracle": 1, "rank_correlation": rank}
     )
+
+
+def test_the_verdict_leads_with_what_solving_took():
+    ways = [{"method": "solve", "cost": 5.0}, {"method": "default", "cost": 2.0}]
+    figures = {"objective": "runtime", "speedup": 40, "speedup_interval": None, "baseline": "it"}
+    first, second = _time_saved(figures | {"methods": ways}).split(". ")
+    assert "2.50 times slower" in first and "40.00 times faster" in second
 
 
 def test_stored_predictions_are_scored_as_they_were_made(home):

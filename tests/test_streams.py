@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+import signal
 from random import Random
 
+import psutil
 import pytest
-from helpers import easy, records, run, save, unsatisfiable, wrapped, written
+from helpers import easy, eventually, records, run, save, start, unsatisfiable, wrapped, written
 from test_store import stored
 
 import instaware
@@ -160,3 +162,12 @@ def test_a_familys_size_is_counted_past_the_neighbours():
 def test_a_stream_says_when_its_budget_ran_out(endless_file, easy_file):
     assert "budget ran out" in run("stream", endless_file, easy_file, "--budget", 0.5).stderr
     assert "budget ran out" not in run("stream", easy_file, "--budget", 50).stderr
+
+
+def test_an_interrupted_stream_says_so_and_claims_no_saving(endless_file, easy_file):
+    with start("stream", endless_file, easy_file) as process:
+        children = psutil.Process(process.pid).children
+        assert eventually(lambda: any(c.cpu_times().user > 0.2 for c in children(recursive=True)))
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=20)[1]
+    assert "interrupted" in said and "time saved" not in said

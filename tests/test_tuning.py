@@ -205,6 +205,16 @@ def test_an_interrupt_still_gives_the_best_so_far(tmp_path):
     assert found["params"]["x"] > 0.6 and found["train_cost"] < 0.05
 
 
+@pytest.mark.parametrize("runs", [1, 2, 4])
+def test_a_few_runs_are_not_used_up_in_finding_a_first_cap(runs):
+    def late(instance, params, seed, cutoff):
+        return {"status": "SUCCESS" if cutoff >= 5 else "TIMEOUT", "runtime": min(cutoff, 5)}
+
+    target = instaware.Target(late, "x [0, 1] [0.5]", name="late", isolated=False)
+    found = instaware.tune(["a", "b"], runs=runs, target=target, time=10, hold_out=False)
+    assert found.train_cost == 5 and found.runs <= runs
+
+
 def test_nothing_beats_the_default(tmp_path):
     files, scenario = (
         written(tmp_path / "set", ["0.5", "0.50"]),

@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from cpmpy.solvers.pysat import CPM_pysat
-from pysat import pb
-
 from instaware.api.solver import Solver
+
+try:
+    from cpmpy.solvers.pysat import CPM_pysat
+    from pysat import pb
+except ImportError as error:
+    raise ImportError("CPM_instaware needs CPMpy: pip install 'instaware[cpmpy]'") from error
 
 
 class Encoder(CPM_pysat):

@@ -156,6 +156,8 @@ class Job:
         if not (session := self._session) or self.abandoned or not session.runs:
             return None
         setting, limit = session.baseline(), session.options.time or math.inf
+        if session.status == "UNKNOWN" and not whole.left():  # it was cut off, and saved nothing
+            return None
         if (
             session.options.scenario.by_quality
             or session.options.limits

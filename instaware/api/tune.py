@@ -29,7 +29,7 @@ NO_WALL_LIMIT = 1e9  # seconds by the clock, for a budget that is in runs or in 
 LEAST_GAIN = 1.03
 FEW_SETTINGS = 10
 FEW_INSTANCES = 5  # with fewer, a choice for each is not measured
-TOO_SHORT = "there was no time for a first run"
+TOO_SHORT = "there was no time for a first run: raise the budget"
 WRAPPING_UP = 0.1, 1.0  # of the budget, and seconds at most, for learning from the runs
 
 
@@ -157,6 +157,8 @@ def tune(
                     )
         result.target_seconds += validation.instances.seconds if validation else 0
     best = Setting(result.engine, result.params)
+    if best == default and not options.target:  # whose parameters `--defaults` says shortly
+        best = Setting(best.engine, options.engines()[best.engine])
     result.flags, result.command = shlex.join(scenario.flags(best)), scenario.command(best)
     result.seconds = monotonic() - start
     return result

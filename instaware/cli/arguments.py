@@ -34,8 +34,8 @@ class Parser(argparse.ArgumentParser):
 
         return argparse.Namespace(**{name: shown(value) for name, value in vars(args).items()})
 
-    def knows(self, option: str) -> bool:
-        return option in self._option_string_actions
+    def known(self) -> list[str]:
+        return list(self._option_string_actions)
 
     def error(self, message: str) -> NoReturn:
         message = message.replace("\0", "")

@@ -3,7 +3,8 @@
 import re
 
 from instaware.cli.arguments import NUMBER, Parser, count
-from instaware.errors import InstawareError
+from instaware.engines.cdcl.options import is_option
+from instaware.errors import InstawareError, suggestion
 
 LONG = re.compile(r"--(no-)?([a-z][a-z0-9]*)(?:=(.*))?", re.DOTALL)
 TRUTH = {"true": 1, "false": 0}
@@ -30,10 +31,13 @@ def separated(words: list[str], parser: Parser) -> tuple[list[str], dict[str, in
         negated, name, given = found.groups()
         if name in SWITCHES and not (negated and given is not None):
             ours += [f"--{name}"] if _value(word, negated, given) else SWITCHES[name]
-        elif parser.knows(word.partition("=")[0]):
+        elif word.partition("=")[0] in parser.known():
             ours.append(word)
-        else:
+        elif is_option(name):
             theirs[name] = _value(word, negated, given)
+        else:
+            near = suggestion(f"--{name}", parser.known())
+            parser.error(f"no option {name!r} is ours, or can be passed to Kissat or CaDiCaL{near}")
     return ours, theirs
 
 
@@ -41,7 +45,5 @@ def _value(word: str, negated: str | None, given: str | None) -> int:
     if given is None:
         return int(not negated)
     if negated or not (given in TRUTH or NUMBER.fullmatch(given)):
-        raise InstawareError(
-            f"{word}: no such option, or its value is no whole number, true or false"
-        )
+        raise InstawareError(f"{word}: its value must be a whole number, true or false")
     return TRUTH[given] if given in TRUTH else count(given)

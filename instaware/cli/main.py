@@ -75,6 +75,8 @@ def _dispatch(arguments: list[str], started: float, cancel: Deadline) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         for name, summary in COMMANDS.items():
             commands.add_parser(name, help=summary)
+        if arguments and os.path.exists(arguments[0]):
+            parser.error(f"a command must come first, as in `instaware solve {arguments[0]}`")
         parser.parse_args(arguments or ["--help"])
         parser.error("the command must come first")
     name, *rest = arguments

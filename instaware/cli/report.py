@@ -57,6 +57,8 @@ def run(args: Namespace) -> int:
     )
     s = report.summary
     s["provenance"]["command"] = shlex.join(["instaware", *sys.argv[1:]])
+    if (args.files is not None or args.out) and not args.quiet:
+        print("drawing the plots", file=sys.stderr, flush=True)
     if args.files is not None:
         report.save(args.files)
     if args.out:
@@ -82,9 +84,13 @@ def run(args: Namespace) -> int:
         print(
             f"{name.replace('_', ' '):18}{'-' if s[name] is None else format(s[name], '6.2f'):>6}"
         )
+    if s["methods"]:
+        print(
+            f"\n{'method':14}{'mean ' + ('quality' if s['objective'] == 'quality' else 'time'):>12}"
+        )
     for row in s["methods"]:
         solved = f"{row['solved']:.4g} of {row['instances']} solved"
-        print(f"{row['method']:14}{row['cost']:10.5g}  {solved}")
+        print(f"{row['method']:14}{row['cost']:12.5g}  {solved}")
     if s["par10"]:
         print(
             "PAR-10: {chosen:,.0f}; best single {default:,.0f}; oracle {oracle:,.0f}".format(

@@ -54,6 +54,8 @@ def run(args: Namespace) -> int:
         print(f"{counted(counts.total(), 'instance')}{tally}; {times}", file=sys.stderr, flush=True)
     if args.budget is not None and monotonic() - args.started >= args.budget:
         warn("the budget ran out, so any later instances were left out")
+    elif not args.cancel.left():
+        warn("interrupted, so any later instances were left out")
     if default:
         whose = "Kissat's" if args.engine == "auto" and not args.target else "its"
         print(

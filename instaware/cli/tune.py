@@ -18,7 +18,7 @@ from instaware.cli.arguments import (
     warn,
 )
 from instaware.cli.output import progress
-from instaware.evaluation.comparison import PENALTY, Comparison
+from instaware.evaluation.comparison import FEW_INSTANCES, PENALTY, Comparison
 from instaware.files.text import counted, one_line
 from instaware.tuning.acquisition import ACQUISITIONS
 from instaware.tuning.search import METHODS, Method
@@ -110,7 +110,7 @@ def _lines(t: Tuning) -> list[str]:
     ]
     if c := t.held_out:
         lines.append(
-            f"held-out gain  {_gain(c)}: {_cost(t, c.cost)} against the default's"
+            f"held-out gain  {_gain(c)}: the race's winner had {_cost(t, c.cost)} against the default's"
             f" {_cost(t, c.default_cost)}, over {counted(c.pairs, 'run')} on {counted(c.instances, 'instance')}"
         )
     elif t.beats_default:
@@ -119,7 +119,8 @@ def _lines(t: Tuning) -> list[str]:
         lines.append(one_line(f"ablation       {name}={t.params[name]} gains {_gain(without)}"))
     if t.per_instance_gain is not None:
         low, high = t.per_instance_interval or (-math.inf, math.inf)
-        chance = ", which may be chance" if low <= (0 if by_quality else 1) <= high else ""
+        unsure = low <= (0 if by_quality else 1) <= high or (c and c.instances < FEW_INSTANCES)
+        chance = ", which may be chance" if unsure else ""
         gain = f"{t.per_instance_gain:.3g}" if by_quality else f"{t.per_instance_gain:.2f}x"
         lines.append(
             f"per instance   choosing for each gained {gain} more on the held-out instances{chance}"

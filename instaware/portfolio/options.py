@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from instaware.engines.cdcl.options import CONFIGURATIONS, resolved
 from instaware.engines.problem import Problem
 from instaware.engines.scenario import Scenario
-from instaware.errors import InstawareError
+from instaware.errors import InstawareError, suggestion
 from instaware.learning.history import History
 from instaware.learning.predictor import Predictor
 from instaware.records import Params
@@ -74,12 +74,8 @@ class Options:
     def of(cls, call: str, given: Mapping[str, Any], *unused: str) -> "Options":
         """Returns the checked options of an API call. Those that are `unused` there are refused."""
         for name in given.keys() - Keywords.__annotations__.keys():
-            from difflib import get_close_matches
-
-            near = get_close_matches(name, Keywords.__annotations__, 1)
-            raise TypeError(
-                f"{call}() has no option {name!r}" + "".join(f"; is it {n!r}?" for n in near)
-            )
+            near = suggestion(name, Keywords.__annotations__)
+            raise TypeError(f"{call}() has no option {name!r}{near}")
         options = cls(**given)
         options.refuse(call, *unused, *(() if call in ("solve", "stream") else FOR_SOLVING))
         options._check_parameters()

@@ -15,21 +15,23 @@ def _time_saved(s: dict[str, Any]) -> str:
         return _quality_gained(s)
     if s["speedup"] is None:
         return "These runs do not show the time saved: a report on formulas measures it."
-    speedup = s["speedup"]
-    change = f"{speedup:.2f} times less" if speedup >= 1 else f"{1 / speedup:.2f} times more"
     spread = "on too few instances to tell that from chance"
     if s["speedup_interval"]:
         low, high = s["speedup_interval"]
         chance = ", so the difference may be chance" if low <= 1 <= high else ""
         spread = f"95% interval of the gain: {low:.2f} to {high:.2f}{chance}"
-    ways = {row["method"]: row["cost"] for row in s["methods"]}
-    whole = ""
-    if ways.get("solve") and "default" in ways:
-        ratio = ways["solve"] / max(ways["default"], 1e-9)
-        whole = (
-            f" The whole schedule, features included, takes {ratio:.2f} of that baseline's time."
-        )
-    return f"The model's choices take {change} time than {s['baseline']} ({spread}).{whole}"
+    ways, choices = {row["method"]: row["cost"] for row in s["methods"]}, _compared(s["speedup"])
+    if not (ways.get("solve") and ways.get("default")):
+        return f"The model's choices are {choices} than {s['baseline']} ({spread})."
+    # What a user waits for comes first: quick choices do not make up for dear features.
+    return (
+        f"Solving, with features and the whole schedule, is {_compared(ways['default'] / ways['solve'])}"
+        f" than {s['baseline']}. The model's choices alone are {choices} ({spread})."
+    )
+
+
+def _compared(gain: float) -> str:
+    return f"{gain:.2f} times faster" if gain >= 1 else f"{1 / gain:.2f} times slower"
 
 
 def _quality_gained(s: dict[str, Any]) -> str:
@@ -50,7 +52,7 @@ def _distance(s: dict[str, Any]) -> str:
         return f"Predicted qualities are typically off by {s['rmse']:.3g}."
     return (
         f"Predictions of a finished run are typically off by a factor of {10 ** s['rmse']:.1f};"
-        f" luck alone accounts for {10 ** s['noise_floor']:.1f}."
+        f" the model puts a factor of {10 ** s['noise_floor']:.1f} down to luck."
     )
 
 

@@ -167,6 +167,8 @@ class Store:
                 yield database if prepare(database, write) else None
                 if write:
                     database.commit()
+        except FileExistsError:
+            raise StoreError(f"{self.folder} is not a folder") from None
         except (sqlite3.Error, OSError, StoreError) as error:
             raise StoreError(f"{self.path}: {getattr(error, 'strerror', None) or error}") from None
 

@@ -18,7 +18,7 @@ SHORTEST_CAP = 0.001
 MARGIN = 0.7
 INCUMBENT_SHARE = 0.1  # of the time, for its further runs
 OPENING_SHARE, OPENING_SAMPLES = 0.1, 4  # of the budget; and under each cap
-OPENING_RUNS = 12  # in its place, where the budget is in runs
+OPENING_RUNS = 12  # in its place where the budget is in runs, or a third of those
 ENGINES_SHARE, ENGINES_PAIRS = 0.3, 12  # of the budget, and pairs, for choosing among engines
 BRIEFLY = 5  # times the incumbent's usual cost, or a twentieth of the cutoff
 MOST_PAIRS = 2000
@@ -257,7 +257,7 @@ class Race:
         first = guesses[0] if guesses else default
         for setting, pair, cap in tries:
             over = (
-                self.runs >= OPENING_RUNS
+                self.runs >= min(OPENING_RUNS, self.most_runs // 3)
                 if self.counts_runs
                 else self.deadline.left() - cap < until
             )

@@ -40,6 +40,14 @@ def library() -> str | None:
     return found.origin if (found := find_spec("pysolvers")) else None
 
 
+def is_option(name: str) -> bool:
+    return name in CONFIGURATIONS or bool(_ranges(name))
+
+
+def _ranges(name: str) -> dict[str, range]:
+    return {e: r for e in LOOKUPS if (r := _range(e, name)) and name not in OURS_TO_SET.split()}
+
+
 def resolved(given: Mapping[str, int]) -> SolverOptions:
     """Returns each solver's options. A configuration's name stands for its options, which single
     ones then override. A solver whose range lacks a value keeps its own."""
@@ -51,10 +59,7 @@ def resolved(given: Mapping[str, int]) -> SolverOptions:
             for engine, options in CONFIGURATIONS[name].items() if value else ():
                 found[engine] |= options
             continue
-        ranges = {
-            e: r for e in LOOKUPS if (r := _range(e, name)) and name not in OURS_TO_SET.split()
-        }
-        if not ranges:
+        if not (ranges := _ranges(name)):
             raise InstawareError(f"no option {name!r} can be passed to Kissat or CaDiCaL")
         if not (takers := [engine for engine, values in ranges.items() if value in values]):
             allowed = " or ".join(f"{r[0]} to {r[-1]} for {engine}" for engine, r in ranges.items())
