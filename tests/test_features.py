@@ -2,6 +2,8 @@ import csv
 import io
 import math
 
+from concurrent.futures import ThreadPoolExecutor
+import highspy
 import numpy as np
 import pytest
 from helpers import easy, formulas, run, save
@@ -43,6 +45,20 @@ def test_lp_objective_matches_a_dense_formulation():
     optimum = linprog(-signs.sum(0), -signs, negated - 1, bounds=(0, 1))
     expected = (negated.sum() - optimum.fun) / len(clauses)
     assert instaware.extract_features(clauses)["lp_objective"] == pytest.approx(expected, rel=1e-6)
+
+
+def test_the_lp_and_the_users_own_highs_leave_each_other_alone():
+    def users():
+        highs = highspy.Highs()
+        highs.setOptionValue("threads", 2)
+        highs.addVar(0, 1)
+        return highs.run() == highspy.HighsStatus.kOk
+
+    def ours():
+        return "lp_objective" in instaware.extract_features(easy())
+
+    with ThreadPoolExecutor(1) as thread:
+        assert all(thread.submit(call).result() for call in (ours, users, ours))
 
 
 def test_probes_see_the_true_optimum():

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: pipx run "cibuildwheel>=3,<4" --output-dir dist
       - if: matrix.os == 'ubuntu-latest'
         run: pipx run build --sdist

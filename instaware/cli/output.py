@@ -6,6 +6,7 @@ from argparse import Namespace
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import RLock
 from time import monotonic
 from typing import Any
 
@@ -16,6 +17,7 @@ from instaware.files.text import one_line
 from instaware.records import Setting
 
 FIRST_STATUS = 1.0  # seconds
+_BAR_LOCK = RLock()  # tqdm's own is a semaphore, which a process is started to watch and warn of
 FIELDS = (
     "instance",
     "status",
@@ -35,14 +37,19 @@ def as_json(result: Result, witness: bool = True) -> str:
     return json.dumps(record if witness else record | {"assignment": None})
 
 
+def _bar(**settings: Any) -> Any:
+    from tqdm import tqdm
+
+    tqdm.set_lock(_BAR_LOCK)
+    return tqdm(**settings)
+
+
 @contextmanager
 def progress(args: Namespace) -> Iterator[Callable[[float, str], None]]:
     """A bar of the seconds gone. Yields a function of the budget and what to say beside it."""
-    from tqdm import tqdm
-
     shape = "{percentage:3.0f}%|{bar:10}| {n:.0f} s{postfix}"
     interval = 0.2 if sys.stderr.isatty() else 5
-    with tqdm(
+    with _bar(
         total=1, bar_format=shape, disable=args.quiet, mininterval=interval, miniters=0, delay=0.2
     ) as bar:
 
@@ -67,9 +74,7 @@ class StatusLine:
         seconds = monotonic() - self._args.started
         line = one_line(f"{seconds:.1f} s: {text}")
         if self._on_terminal and seconds > FIRST_STATUS:
-            from tqdm import tqdm
-
-            bar = self._bar = self._bar or tqdm(
+            bar = self._bar = self._bar or _bar(
                 total=1, bar_format="{desc}", leave=False, dynamic_ncols=True
             )
             bar.set_description_str(line)

@@ -1,6 +1,7 @@
 """The one supervisor of child processes, for CDCL solvers and outside targets alike."""
 
 import contextlib
+import ctypes
 import os
 import select
 import shutil
@@ -44,7 +45,10 @@ class Ending:
 def memory_file() -> IO[bytes]:
     """Returns a file without a name. On Linux it needs no disk."""
     if sys.platform == "linux":
-        return open(os.memfd_create("instaware"), "r+b", buffering=0)
+        # Through libc, since conda's Python is built without `os.memfd_create`. 1 is MFD_CLOEXEC.
+        if (number := ctypes.CDLL(None, use_errno=True).memfd_create(b"instaware", 1)) < 0:
+            raise OSError(code := ctypes.get_errno(), os.strerror(code))
+        return open(number, "r+b", buffering=0)
     return tempfile.TemporaryFile(buffering=0)
 
 

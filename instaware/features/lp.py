@@ -16,6 +16,8 @@ def lp_features(formula: Formula, seconds: float) -> Features:
     """Of a propagated formula, where all halves is feasible. Nothing if time runs out."""
     if not formula.clauses:
         return dict.fromkeys(NAMES, 0.0)
+    from concurrent.futures import ThreadPoolExecutor
+
     import highspy
     import numpy as np
 
@@ -33,7 +35,9 @@ def lp_features(formula: Formula, seconds: float) -> Features:
     highs.changeColsCost(formula.variables, np.arange(formula.variables, dtype=np.int32), -gains)
     unbounded = np.full(formula.clauses, np.inf)
     highs.addRows(formula.clauses, 1 - negated, unbounded, len(signs), starts[:-1], columns, signs)
-    highs.run()
+    # HiGHS fixes its number of threads for each calling thread, and the user's may have another.
+    with ThreadPoolExecutor(1) as own:
+        own.submit(highs.run).result()
     if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         return {}
     solution = highs.getSolution()

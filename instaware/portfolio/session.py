@@ -49,7 +49,7 @@ class Shared(Protocol):
 
     def touch(self, problem: Problem) -> None: ...
 
-    def count_run(self, run: Run, failure: str) -> None: ...
+    def count_run(self, run: Run, problem: Problem, failure: str) -> None: ...
 
 
 class Session:
@@ -340,7 +340,7 @@ class Session:
             run.finished = answer is not None
             if answer:
                 self._accept(self.claims.checked(answer), search)
-            self.workspace.count_run(run, "")
+            self.workspace.count_run(run, self.problem, "")
         except FAILURES as failure:
             self._fail(run, failure)
         finally:
@@ -371,7 +371,7 @@ class Session:
         name, engine = run.setting.engine, self.engines[run.setting.engine]
         with self.lock:
             run.finished, run.failed, run.quality, self.failure = False, True, None, cause
-            self.workspace.count_run(run, cause)
+            self.workspace.count_run(run, self.problem, cause)
             own = [other.failed for other in self.runs if other.setting.engine == name]
             if not engine.may_crash:  # one of ours gets another chance only under another setting
                 if (

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -34,7 +34,7 @@ class Workspace:
         self._lock = threading.Lock()
         self._open = OrderedDict[Problem, int]()
         self.watched = {name for name, e in options.scenario.engines.items() if e.may_crash}
-        self._sound = self._failures = 0
+        self._worked_on, self._failed_on = set[str](), Counter[str]()  # since the last run that worked
         if options.cluster:
             from instaware.portfolio.remote import Remote
 
@@ -118,16 +118,20 @@ class Workspace:
             while len(self._open) > self.slots and sum(self._open.values()) > MOST_OPEN_LITERALS:
                 self._open.popitem(last=False)[0].release()
 
-    def count_run(self, run: Run, failure: str) -> None:
+    def count_run(self, run: Run, problem: Problem, failure: str) -> None:
         """Stops the command once a target fails every time."""
         if run.setting.engine not in self.watched:
             return
-        self._sound, self._failures = (
-            self._sound or not failure,
-            self._failures + 1 if failure else 0,
-        )
-        if self._failures >= (LATER_FAILURES if self._sound else FIRST_FAILURES):
-            raise TargetError(f"the target failed {self._failures} times in a row; last, {failure}")
+        if not failure:
+            self._worked_on.add(problem.name)
+            self._failed_on.clear()
+            return
+        self._failed_on[problem.name] += 1
+        # Many settings may fail on one instance, and the target still work on the others.
+        one_of_many = len(self._failed_on) == 1 and len(self._worked_on) > 1
+        failures = self._failed_on.total()
+        if failures >= (LATER_FAILURES if self._worked_on else FIRST_FAILURES) and not one_of_many:
+            raise TargetError(f"the target failed {failures} times in a row; last, {failure}")
 
     def close(self) -> None:
         self._open.clear()

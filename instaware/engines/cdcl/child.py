@@ -71,10 +71,11 @@ def _report(solver: Native, counters: int, every: float = 0) -> None:
 def solve_with_cryptominisat(result: int, counters: int, job: dict) -> None:
     from pycryptosat import Solver
 
-    solver, clauses = Solver(options={"seed": str(job["options"]["seed"])}), job["clauses"]
+    solver, clauses = Solver(), job["clauses"]
     starts, terminated = _integers(0, clauses + 1), array("i")
     literals = _integers(clauses + 1, starts[-1])
-    for at in range(clauses):
+    first = job["options"]["seed"] % max(clauses, 1)  # it takes no seed, so that turns the order
+    for at in (*range(first, clauses), *range(first)):
         terminated += literals[starts[at] : starts[at + 1]]
         terminated.append(0)
     solver.add_clauses(terminated)
