@@ -9,7 +9,7 @@ class Expired(Exception):
 
 
 class Deadline:
-    def __init__(self, seconds: float | None = None, within: "Deadline | None" = None) -> None:
+    def __init__(self, seconds: float | None = None, within: Deadline | None = None) -> None:
         self._end = math.inf if seconds is None else monotonic() + seconds
         self._within = within
 

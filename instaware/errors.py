@@ -1,6 +1,7 @@
 """Errors that are the user's to fix, as opposed to faults of the program."""
 
 from collections.abc import Iterable
+lazy from difflib import get_close_matches
 
 
 class InstawareError(Exception):
@@ -27,6 +28,4 @@ def cause_of(error: BaseException) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Returns the end of a message about a misspelt name: the nearest known one, if any is near."""
-    from difflib import get_close_matches
-
     return "".join(f"; is it {near!r}?" for near in get_close_matches(name, list(known), 1))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import closing
 from random import Random
 
 import pytest
@@ -9,6 +10,10 @@ from helpers import TESTS, easy, records, run, save
 
 import instaware
 from instaware import Target
+from instaware.portfolio.options import Options
+from instaware.portfolio.workspace import Workspace
+from instaware.records import Setting
+from instaware.store.database import Store
 
 import generators
 
@@ -61,15 +66,19 @@ def test_training_changes_no_prediction_of_the_same_instance_or_family(tmp_path,
     files = [save(tmp_path / f"set/f{n}/{n}.cnf", easy(n, 100)) for n in range(2 if by else 1)]
 
     def predicted():
-        runs = instaware.evaluate(files, 1.5, by, engine="saps").runs
+        runs = instaware.evaluate(files, 1.5, by, engine="saps", home=tmp_path / "misled").runs
         return runs[runs.default].groupby("name").predicted.first()
 
     before = predicted()
-    if by:
-        files.append(save(tmp_path / "set/f0/sibling.cnf", easy(9, 100)))
-    instaware.train(files, 1, hold_out=False, engine="saps")
-    del files[2:]
-    assert list(predicted()) == pytest.approx(list(before), abs=0.1 if by else 0.003)
+    siblings = [save(tmp_path / "set/f0/sibling.cnf", easy(9, 100))] if by else []
+    instaware.train(files + siblings, 1, hold_out=False, engine="saps")
+    # Runs so slow that a leak would stand out from the luck in the other family's fresh runs.
+    episodes = list(Store().episodes())
+    for made in (r for e in episodes for r in e.runs):
+        made.cost *= 10**4
+    Store(tmp_path / "misled").add(episodes)
+    assert instaware.predict(files[0], engine="saps", home=tmp_path / "misled").log10_seconds > -2
+    assert list(predicted()) == pytest.approx(list(before), abs=0.6 if by else 0.003)
 
 
 def test_the_verdict_says_what_the_prior_has_seen(tmp_path):
@@ -125,6 +134,21 @@ def test_a_setting_that_was_seen_to_crash_is_never_recommended(method, victim, h
     for _ in range(2):  # the second call goes on from the stored runs
         tuned = instaware.tune([f"i{n}" for n in range(12)], 0.6, **options)
         assert tuned.params["x"] < 0.7 if crashes else method == "focused"
+
+
+def test_many_crashes_on_one_instance_do_not_stop_the_command():
+    def fragile(instance, params):
+        return 1 / (instance != "i3" or params["x"] == 0.5)
+
+    options = Options(target=Target(fragile, "x [0, 1] [0.5]", name="t", isolated=False))
+    with closing(Workspace(options)) as workspace:
+
+        def failed(instance, x):
+            session = workspace.session(instance, instaware.Deadline())
+            return session.run(Setting("target", {"x": x}), 5).failed
+
+        assert not failed("i1", 0.1) and not failed("i3", 0.5)
+        assert all(failed("i3", n / 200) for n in range(60))
 
 
 def test_a_default_that_crashes_is_not_recommended_either():

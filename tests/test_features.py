@@ -1,8 +1,8 @@
 import csv
 import io
 import math
-
 from concurrent.futures import ThreadPoolExecutor
+
 import highspy
 import numpy as np
 import pytest

@@ -125,7 +125,7 @@ def adders(bits, wrong_at=None):
             digits.append(differ(half := differ(x, y), z))
             carry = -both(-both(x, y), -both(half, z))
         sums.append(digits)
-    outputs = list(map(differ, *sums))
+    outputs = list(map(differ, *sums, strict=True))
     if wrong_at is not None:
         literals = [v if wrong_at >> (v - 1) & 1 else -v for v in range(1, 2 * bits + 1)]
         outputs.append(new(lambda o: [[o, *(-x for x in literals)], *([-o, x] for x in literals)]))

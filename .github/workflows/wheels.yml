@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.15"
-      - run: pipx run "cibuildwheel>=3,<4" --output-dir dist
+      - run: pipx run "cibuildwheel>=4.4,<5" --output-dir dist
       - if: matrix.os == 'ubuntu-latest'
         run: pipx run build --sdist
       - uses: actions/upload-artifact@v4

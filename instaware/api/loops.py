@@ -10,6 +10,8 @@ from typing import Any
 from instaware.cnf.check import satisfies
 from instaware.cnf.sources import load
 from instaware.records import Params, Status
+lazy from instaware.engines.cdcl.live import OPTIONS, Live
+lazy from instaware.engines.cdcl.spaces import CADICAL
 
 TRIVIAL = 0.1  # seconds of search, with a child's start and the probes
 AFTER = 20  # trivial calls in a row
@@ -30,9 +32,6 @@ def answer(
     loop and CaDiCaL answers it at once in this process."""
     if _streaks[_key(options)] < AFTER or not _is_small(source):
         return None
-    from instaware.engines.cdcl.live import OPTIONS, Live
-    from instaware.engines.cdcl.spaces import CADICAL
-
     formula = load(source)
     unusual = formula.warnings or formula.cubes or formula.own_variables is not None
     if unusual or max(formula.variables, formula.clauses) > CLAUSES:

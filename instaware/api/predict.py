@@ -21,6 +21,8 @@ from instaware.portfolio.planning import scheduler_for
 from instaware.portfolio.scheduler import Share
 from instaware.portfolio.workspace import Workspace
 from instaware.records import Params
+lazy from instaware.report.plots import canvas
+lazy from instaware.report.surface import draw_surface
 
 HORIZON = 10.0  # seconds that the plan covers when no `time` is given
 UNFAMILIAR = 0.35  # similarity to the nearest instance seen
@@ -110,9 +112,6 @@ def predict(
 
 
 def _plot(path: str | os.PathLike[str], forecast: Forecast, params: Params) -> None:
-    from instaware.report.plots import canvas
-    from instaware.report.surface import draw_surface
-
     figure, axes = canvas()
     draw_surface(axes, forecast, params)
     with output(path) as draft:

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from time import perf_counter, thread_time
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from instaware.cnf.check import satisfies
 from instaware.cnf.sources import load
@@ -14,9 +14,10 @@ from instaware.deadline import Deadline
 from instaware.engines.cdcl.live import Live
 from instaware.errors import InstawareError
 from instaware.portfolio.options import Options
-
-if TYPE_CHECKING:
-    from instaware.learning.predictor import Predictor
+lazy from instaware.api.job import Job
+lazy from instaware.learning.predictor import Predictor
+lazy from instaware.portfolio.incremental import IncrementalRun
+lazy from instaware.portfolio.workspace import Workspace
 
 HANDOVER_SECONDS = 0.25  # seconds of one call, before it counts as hard
 FOR_A_CORE = 20  # times as long, where cores are asked for
@@ -243,10 +244,6 @@ class Solver:
             return self._status
 
     def _hand_over(self, live: Live, seconds: float) -> None:
-        from instaware.api.job import Job
-        from instaware.portfolio.incremental import IncrementalRun
-        from instaware.portfolio.workspace import Workspace
-
         self._cancel = cancel = Deadline()
         if self._interrupted:
             return

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from instaware.errors import InstawareError
 from instaware.files.text import one_line
 from instaware.records import OBJECTIVES
+lazy from instaware.portfolio.options import Options
 
 NUMBER = re.compile(r"(-?\d{1,18})(?:e(\d)|\^(\d\d?))?")
 
@@ -183,8 +184,6 @@ def paths(args: argparse.Namespace) -> Iterator[str]:
 
 def options(args: argparse.Namespace) -> dict[str, Any]:
     """Those of `args` that the Python API takes."""
-    from instaware.portfolio.options import Options
-
     given = vars(args) | {"params": dict(getattr(args, "param", None) or [])}
     return {field.name: given[field.name] for field in fields(Options) if field.name in given}
 

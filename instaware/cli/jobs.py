@@ -8,6 +8,10 @@ import time
 from _thread import start_new_thread
 from collections.abc import Callable
 
+lazy import psutil
+
+lazy from instaware.execution.limits import cpu_seconds
+
 MARGIN = 0.15  # CPU seconds, in which to wind down before the limit
 
 
@@ -18,8 +22,6 @@ def suspend_with_children() -> None:
 
 
 def _suspend(*_: object) -> None:
-    import psutil
-
     keepers = psutil.Process().children()
     for number in (signal.SIGTSTP, signal.SIGCONT):
         for keeper in keepers:
@@ -33,8 +35,6 @@ def keep_to_cpu_limit(stop: Callable[[], None]) -> None:
     """The system holds each process to `ulimit -t` alone. This calls `stop` when all have used it."""
 
     def watch(limit: float) -> None:
-        from instaware.execution.limits import cpu_seconds
-
         while (left := limit - MARGIN - cpu_seconds()) > 0:
             time.sleep(max(left / (os.cpu_count() or 1), 0.05))
         stop()

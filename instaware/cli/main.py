@@ -12,6 +12,8 @@ from instaware.cli import STOPPING, jobs
 from instaware.deadline import Deadline
 from instaware.errors import cause_of
 from instaware.files.text import one_line
+lazy from instaware.cli.arguments import Parser
+lazy from instaware.cli.flags import separated
 
 COMMANDS = {
     "solve": "solve one formula",
@@ -67,8 +69,6 @@ def _run(arguments: list[str]) -> NoReturn:
 
 
 def _dispatch(arguments: list[str], started: float, cancel: Deadline) -> int:
-    from instaware.cli.arguments import Parser
-
     parser = Parser(prog="instaware", description="A SAT solver that sets its own parameters.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -85,8 +85,6 @@ def _dispatch(arguments: list[str], started: float, cancel: Deadline) -> int:
     module.add_arguments(parser)
     parser.set_defaults(started=started, cancel=cancel)
     if name in ("solve", "stream"):
-        from instaware.cli.flags import separated
-
         rest, solver_options = separated(rest, parser)
         parser.set_defaults(solver_options=solver_options)
     return module.run(parser.parse(rest))

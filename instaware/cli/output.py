@@ -10,11 +10,14 @@ from threading import RLock
 from time import monotonic
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from instaware.api.job import Result
 from instaware.cnf.writer import lines
 from instaware.engines.scenario import Scenario
 from instaware.files.text import one_line
 from instaware.records import Setting
+lazy from instaware.execution.limits import cpu_seconds
 
 FIRST_STATUS = 1.0  # seconds
 _BAR_LOCK = RLock()  # tqdm's own is a semaphore, which a process is started to watch and warn of
@@ -38,8 +41,6 @@ def as_json(result: Result, witness: bool = True) -> str:
 
 
 def _bar(**settings: Any) -> Any:
-    from tqdm import tqdm
-
     tqdm.set_lock(_BAR_LOCK)
     return tqdm(**settings)
 
@@ -91,8 +92,6 @@ class StatusLine:
 
 def statistics(result: Result, started: float) -> dict[str, object]:
     """Counts are summed over the runs. The names are Kissat's, where it has the figure."""
-    from instaware.execution.limits import cpu_seconds
-
     return {
         "conflicts": sum(run.conflicts for run in result.runs),
         "decisions": sum(run.decisions for run in result.runs),

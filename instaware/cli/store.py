@@ -11,6 +11,7 @@ from instaware.files.text import counted, one_line
 from instaware.portfolio.options import Options
 from instaware.store.database import Store
 from instaware.store.exchange import write_csv, write_rows
+lazy from instaware.api.store import import_runs, shareable
 
 
 def add_arguments(parser: Parser) -> None:
@@ -68,8 +69,6 @@ def _show(store: Store, args: Namespace) -> None:
 def _export(store: Store, args: Namespace) -> None:
     empty, episodes = not store.last(), store.episodes()
     if args.target or args.objective or args.family is not None:
-        from instaware.api.store import shareable
-
         episodes = iter(list(shareable(store, _options(args), args.family)))
     if args.files in ([], ["-"]):
         if args.json:
@@ -86,8 +85,6 @@ def _export(store: Store, args: Namespace) -> None:
 
 
 def _import(store: Store, args: Namespace) -> None:
-    from instaware.api.store import import_runs
-
     files = args.files or ["-"]
     for file, (added, known) in zip(files, import_runs(files, _options(args)), strict=True):
         text = f"{one_line(file)}: imported {counted(added, 'run')}; {known} were already there"

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+lazy import numpy as np
+
 from instaware.cnf.writer import lines
 from instaware.errors import FormatError
 
@@ -30,7 +32,7 @@ class Formula:
     cubes: tuple[list[int], ...] = ()  # of a `p inccnf` file: one of them must be true as well
 
     @classmethod
-    def from_clauses(cls, clauses: Iterable[Iterable[int]], variables: int = 0) -> "Formula":
+    def from_clauses(cls, clauses: Iterable[Iterable[int]], variables: int = 0) -> Formula:
         literals, starts = array("i"), array("i", [0])
         for number, clause in enumerate(clauses, 1):
             try:
@@ -45,16 +47,14 @@ class Formula:
             raise FormatError(f"variable {variables} is past the limit of {MAX_VARIABLES:,}")
         return cls(variables, literals, starts)
 
-    def with_units(self, units: Sequence[int]) -> "Formula":
+    def with_units(self, units: Sequence[int]) -> Formula:
         """Returns a copy of the clauses, followed by a unit clause for each literal."""
         ends = array("i", range(len(self.literals) + 1, len(self.literals) + len(units) + 1))
         return Formula(self.variables, self.literals + array("i", units), self.starts + ends)
 
     @classmethod
-    def from_array(cls, table: Any) -> "Formula":
+    def from_array(cls, table: Any) -> Formula:
         """From numpy: a row for each clause, or one row in which each clause ends with 0."""
-        import numpy as np
-
         if table.dtype.kind not in "iu" or table.ndim not in (1, 2):
             raise FormatError(
                 f"an array of clauses holds integers in one or two dimensions, not {table.dtype}"

@@ -5,17 +5,15 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from instaware.cnf.formula import Formula
 from instaware.cnf.occurrences import Occurrences
 from instaware.cnf.propagate import Reduction, propagate
 from instaware.features.table import GROUPS
 from instaware.records import Features
-
-if TYPE_CHECKING:
-    from instaware.cnf.proof import Proof
-    from instaware.execution.supervisor import Supervisor
+lazy from instaware.cnf.proof import Proof
+lazy from instaware.execution.supervisor import Supervisor
 
 
 class Problem:
@@ -30,7 +28,7 @@ class Problem:
         name: str,
         path: str | None,
         read: Callable[[], Formula | None],
-        supervisor: "Supervisor",
+        supervisor: Supervisor,
     ) -> None:
         self.name, self.path, self.supervisor = name, path, supervisor
         self.origin = os.path.abspath(name)  # where the user has it

@@ -89,6 +89,6 @@ class Scenario(Listing):
         """Returns what a cluster's worker needs beside the instances."""
         return {}
 
-    def moved(self, root: str) -> "Scenario":
+    def moved(self, root: str) -> Scenario:
         """Returns it as it is with its files copied under `root`."""
         return self

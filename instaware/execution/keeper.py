@@ -2,7 +2,7 @@
 to its limits, and kills what is left of it afterwards. Its owner's death ends it, and the run.
 
 On Linux it adopts orphans, so that neither `setsid` nor a double fork gets away. Every import here
-delays a CDCL run, so those that only a target needs are made where they are used.
+delays a CDCL run, so those that only a target needs are lazy.
 """
 
 import _signal as signal
@@ -13,10 +13,14 @@ import select
 import sys
 from array import array
 from time import perf_counter, sleep
+lazy import ctypes
+lazy import pickle
+lazy import runpy
+lazy import shutil
+lazy import site
+lazy from typing import Any, NoReturn
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, NoReturn
+lazy import psutil
 
 # Messages, beside a job (a dict) and the seconds for which to run it (a float).
 PAUSE, END = "pause", "end"
@@ -25,24 +29,22 @@ WAKING = signal.SIGCHLD, signal.SIGTSTP, signal.SIGCONT  # the owner passes the 
 POLL, STOPPING = 0.05, 1e-4  # seconds
 MOST_OUTPUT = 2**29  # bytes
 MOST_FILES = 8
-functions: "dict[Any, Any]" = {}  # loaded once, so that each run is only a fork
+functions: dict[Any, Any] = {}  # loaded once, so that each run is only a fork
 
 
 def prctl(option: int, value: int) -> None:
-    import ctypes
-
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(option, value)
 
 
-def send(channel: "Any", message: object, files: "Any" = ()) -> None:
+def send(channel: Any, message: object, files: Any = ()) -> None:
     body = marshal.dumps(message)  # type: ignore[arg-type]
     rights = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, array("i", files))] if files else []
     channel.sendmsg([len(body).to_bytes(8)], rights)
     channel.sendall(body)
 
 
-def receive(channel: "Any") -> "tuple[Any, list[int]]":
+def receive(channel: Any) -> tuple[Any, list[int]]:
     """Returns a message, and the open files that came with it."""
     size, rights, *_ = channel.recvmsg(8, _socket.CMSG_SPACE(4 * MOST_FILES))
     body, length = b"", int.from_bytes(size)
@@ -51,27 +53,21 @@ def receive(channel: "Any") -> "tuple[Any, list[int]]":
     return marshal.loads(body), [file for *_, data in rights for file in array("i", data)]
 
 
-def function_of(code: "Any") -> "Any":
+def function_of(code: Any) -> Any:
     """`code` is a pickled function, (module, name) for one of ours, or (file, name, its age)."""
     if code in functions:
         return functions[code]
     if isinstance(code, tuple) and len(code) == 2:
         return functions.setdefault(code, getattr(__import__(code[0], fromlist=["*"]), code[1]))
     if "site" not in sys.modules:
-        import site
-
         site.main()
     if isinstance(code, bytes):
-        import pickle
-
         return functions.setdefault(code, pickle.loads(code))  # from our own parent, never stored
-    import runpy
-
     sys.path.insert(0, os.path.dirname(code[0]))
     return functions.setdefault(code, runpy.run_path(code[0], run_name="instaware_target")[code[1]])
 
 
-def become_run(job: "dict[str, Any]", files: list[int]) -> "NoReturn":
+def become_run(job: dict[str, Any], files: list[int]) -> NoReturn:
     """The first three files become the standard ones. A function is given the rest."""
     status = 1
     try:
@@ -106,20 +102,16 @@ def execute(words: list[str], environment: dict[str, str]) -> None:
     try:
         os.execvpe(words[0], words, environment)
     except OSError as error:
-        import shutil
-
         there = isinstance(error, FileNotFoundError) and shutil.which(words[0])
         cause = "its #! line names no program; has it Windows line ends?"
         sys.exit(f"cannot run {words[0]}: {cause if there else error.strerror}")
 
 
-def descendants() -> "list[Any]":
-    import psutil
-
+def descendants() -> list[Any]:
     return psutil.Process().children(recursive=True)
 
 
-def attempt(action: "Any", *arguments: object) -> "Any":
+def attempt(action: Any, *arguments: object) -> Any:
     """For an action on a process that may have just ended."""
     try:
         return action(*arguments)
@@ -131,14 +123,14 @@ class Job:
     """A run in a child process. `advance` replies with its exit status (None until it has one), its
     wall-clock and CPU seconds so far, and the limit that it broke, if any."""
 
-    def __init__(self, job: "dict[str, Any]", files: list[int], owner: "Any", woken: int) -> None:
+    def __init__(self, job: dict[str, Any], files: list[int], owner: Any, woken: int) -> None:
         self.job, self.files, self.owner, self.woken = job, files, owner, woken
         self.pid, self.seconds, self.cpu = 0, 0.0, 0.0
         for file in files:
             os.set_inheritable(file, False)
         sys.path[:] = dict.fromkeys([*job["path"], *sys.path])
 
-    def advance(self, seconds: float) -> "tuple[int | None, float, float, str]":
+    def advance(self, seconds: float) -> tuple[int | None, float, float, str]:
         if not self.pid and not self._loaded():
             return None, 0, 0, ""
         start = perf_counter()
@@ -167,7 +159,7 @@ class Job:
         while self.files:
             os.close(self.files.pop())
 
-    def _wait(self, end: float) -> "tuple[int | None, str]":
+    def _wait(self, end: float) -> tuple[int | None, str]:
         looked = perf_counter()
         while True:
             wait = min(max(end - perf_counter(), 0), POLL)
@@ -199,7 +191,7 @@ class Job:
         self.seconds -= (paused := perf_counter() - start)
         return paused
 
-    def _suspend(self) -> "int | None":
+    def _suspend(self) -> int | None:
         """A SIGCONT from a batch system cancels a stop, so waiting for just one could never end."""
         while True:
             os.kill(self.pid, signal.SIGSTOP)
@@ -208,7 +200,7 @@ class Job:
             if changed:
                 return status
 
-    def _reap(self, options: int = 0) -> "tuple[bool, int | None]":
+    def _reap(self, options: int = 0) -> tuple[bool, int | None]:
         """Returns whether the run has stopped or ended, and its exit status if it has one."""
         pid, status, usage = os.wait4(self.pid, options | os.WNOHANG)
         if pid:
@@ -253,7 +245,7 @@ class Job:
                 function_of(code)
         except KeyboardInterrupt:
             return False
-        except (Exception, SystemExit):
+        except Exception, SystemExit:
             pass  # the run meets it again, and tells
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
@@ -281,13 +273,11 @@ def main() -> None:
             elif job and message != PAUSE:
                 send(owner, job.advance(message))
                 job.hold()
-    except (EOFError, ConnectionError):  # the owner has finished, or was killed
+    except EOFError, ConnectionError:  # the owner has finished, or was killed
         pass
     finally:
         if job:
             job.close()
     if scratch:
-        import shutil
-
         shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)

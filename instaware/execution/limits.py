@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+lazy import psutil
+
 
 def _tree(reading: str) -> Iterator[Any]:
-    import psutil
-
     own = psutil.Process()
     for process in (own, *own.children(recursive=True)):
         with contextlib.suppress(psutil.Error):  # it has just ended

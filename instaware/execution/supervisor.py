@@ -63,9 +63,7 @@ class Supervisor:
         self._scratch = ""
         self._closed = False
 
-    def start(
-        self, job: dict[str, Any], stdin: IO[bytes] | None = None, *more: IO[bytes]
-    ) -> "Child":
+    def start(self, job: dict[str, Any], stdin: IO[bytes] | None = None, *more: IO[bytes]) -> Child:
         """`job` has `words`, or `code` and `arguments`, and may have `folder`, `memory` in bytes
         and `resumes`. The last of `code` is called with the others, a descriptor for its result,
         those of `more`, and `arguments`."""

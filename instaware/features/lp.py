@@ -1,6 +1,10 @@
 """The linear relaxation: maximise the sum of literal values, each clause's sum at least 1."""
 
 from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor
+
+lazy import highspy
+lazy import numpy as np
 
 from instaware.cnf.formula import Formula
 from instaware.records import Features
@@ -16,11 +20,6 @@ def lp_features(formula: Formula, seconds: float) -> Features:
     """Of a propagated formula, where all halves is feasible. Nothing if time runs out."""
     if not formula.clauses:
         return dict.fromkeys(NAMES, 0.0)
-    from concurrent.futures import ThreadPoolExecutor
-
-    import highspy
-    import numpy as np
-
     literals, starts = np.asarray(formula.literals), np.asarray(formula.starts)
     columns, signs = np.abs(literals) - 1, np.sign(literals).astype(float)
     negated = np.add.reduceat(signs < 0, starts[:-1], dtype=float)

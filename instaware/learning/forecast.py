@@ -27,7 +27,7 @@ class Forecast:
     # For each engine: the terms of the default that it is held to, and by how many deviations.
     anchors: tuple[Array, Array] | None = None
 
-    def on_machine(self, factor: float) -> "Forecast":
+    def on_machine(self, factor: float) -> Forecast:
         mean = self.belief.mean + math.log10(factor / self.factor) * self.layout.levels
         return replace(self, belief=Belief(mean, self.belief.covariance), factor=factor)
 
@@ -72,7 +72,7 @@ class Forecast:
             expected += caution * np.sqrt(self.belief.along(terms - default)[1])
         return expected + NEVER * (self.can_answer(terms, engines) <= 0.5)
 
-    def given(self, runs: list[Run], status: Status) -> "Forecast":
+    def given(self, runs: list[Run], status: Status) -> Forecast:
         """Returns it after these runs on the instance, which has been shown to have `status`."""
         sound = [run for run in runs if not self.layout.is_failure(run)]
         seen = self.layout.observations(sound, self.run_variance)

@@ -82,7 +82,7 @@ class Layout:
         self.guess = 0.4 * squares + slopes - self.levels * (self.degrees == 0)
 
     @classmethod
-    def of(cls, engines: Mapping[str, Engine]) -> "Layout":
+    def of(cls, engines: Mapping[str, Engine]) -> Layout:
         return cls(
             {name: engine.space for name, engine in engines.items()},
             {name for name, engine in engines.items() if engine.refutes},
@@ -91,7 +91,7 @@ class Layout:
             [name for name, e in engines.items() if e.analysis and e.analysis.timed],
         )
 
-    def on_scale(self, quality: QualityScale) -> "Layout":
+    def on_scale(self, quality: QualityScale) -> Layout:
         scaled = copy.copy(self)
         scaled.quality, scaled.guess = quality, self.guess * ~self.levels
         return scaled

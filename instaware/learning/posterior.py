@@ -38,7 +38,7 @@ class Posterior:
     fitted_runs: int = 0  # of those, how many the basis, noise and spreads were fitted to
 
     @classmethod
-    def blank(cls, layout: Layout, basis: Basis) -> "Posterior":
+    def blank(cls, layout: Layout, basis: Basis) -> Posterior:
         basis = replace(basis, degrees=layout.degrees)
         widths = np.where(layout.levels, layout.quality.between if layout.quality else 1, 1)
         noises = len(layout.spaces) + 1, len(REGIMES)
@@ -53,7 +53,7 @@ class Posterior:
         axes: int = COMPONENTS[0],
         rounds: int = 10,
         sharpness: float = 1,
-    ) -> "Posterior":
+    ) -> Posterior:
         instances = merged(episodes)
         layout = layout.on_scale(QualityScale.fitted(instances)) if layout.quality else layout
         rows = [{k: x for k, x in e.features.items() if not k.startswith(FOUND)} for e in instances]
@@ -73,7 +73,7 @@ class Posterior:
         return fitted
 
     @classmethod
-    def load(cls, path: Path, layout: Layout) -> "Posterior":
+    def load(cls, path: Path, layout: Layout) -> Posterior:
         """Engines that the file lacks, or whose terms have changed, start from nothing."""
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
@@ -85,9 +85,9 @@ class Posterior:
             blank = cls.blank(layout, model.basis)
             source = np.array([labels.index(x) if x in labels else -1 for x in layout.labels])
             owners, kept = np.array(about["owners"]), source >= 0
-            blank.model.spreads.noise[layout.owners[kept]] = model.spreads.noise[
-                owners[source[kept]]
-            ]
+            ours: list[int] = layout.owners[kept].tolist()
+            theirs: list[int] = owners[source[kept]].tolist()
+            blank.model.spreads.noise[ours] = model.spreads.noise[theirs]
             model, failures = model.carried_over(blank.model, source), blank.failures
         del about["owners"]
         candidates = [Setting(*setting) for setting in about.pop("candidates")]
@@ -182,7 +182,7 @@ class Posterior:
                 episode.instance, terms, [*map(self.layout.is_failure, runs)]
             )
 
-    def _fit(self, examples: list[Example | None], rounds: int) -> "Posterior":
+    def _fit(self, examples: list[Example | None], rounds: int) -> Posterior:
         if not (usable := list(filter(None, examples))):
             return replace(self)
         learnt_noise = np.append(

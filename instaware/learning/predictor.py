@@ -6,18 +6,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from instaware import __version__
 from instaware.engines.scenario import Scenario
 from instaware.learning.history import History
 from instaware.records import Episode, Features, Run, merged
 from instaware.store.caches import cache_path, remove_caches
-
-if TYPE_CHECKING:
-    from instaware.learning.forecast import Forecast
-    from instaware.learning.layout import Layout
-    from instaware.learning.posterior import Posterior
+lazy from instaware.learning.forecast import Forecast
+lazy from instaware.learning.layout import Layout
+lazy from instaware.learning.posterior import Posterior
+lazy from instaware.learning.quality import QualityScale
 
 PRIOR = Path(__file__).with_name("prior.npz")
 SAVE_EVERY = 16  # episodes; fewer are quicker to learn again than the cache is to write
@@ -41,7 +39,7 @@ class Predictor:
         self._unsaved = 0
         self._cacheable = True  # the cache may hold only what the store is known to hold
 
-    def predict(self, key: str, features: Features) -> "Forecast":
+    def predict(self, key: str, features: Features) -> Forecast:
         with self._lock:
             forecast = None
             with self.history.guarded():
@@ -70,7 +68,7 @@ class Predictor:
         ]
         return count, self.history.factor * sum(costs) / max(len(costs), 1)
 
-    def with_failures(self, forecast: "Forecast", key: str, runs: list[Run]) -> "Forecast":
+    def with_failures(self, forecast: Forecast, key: str, runs: list[Run]) -> Forecast:
         """Returns the forecast once it knows which of these runs, not yet observed, failed."""
         if not (runs := [run for run in runs if run.setting.engine in self.layout.may_crash]):
             return forecast
@@ -99,31 +97,27 @@ class Predictor:
                 self.catch_up(REFIT)
                 self.save()
 
-    def posterior(self) -> "Posterior":
+    def posterior(self) -> Posterior:
         with self._lock:
             if not self.loaded:
                 self.catch_up(REFIT)
             assert self.loaded
             return self.loaded
 
-    def initial(self) -> "Posterior":
+    def initial(self) -> Posterior:
         """Returns what is known before the store is read."""
-        from instaware.learning.posterior import Posterior
-
         if self.refits:
             return self.fitted([])
         shipped = Posterior.load(PRIOR, self.layout)
         return shipped if self.uses_prior else Posterior.blank(self.layout, shipped.model.basis)
 
-    def fitted(self, episodes: Iterable[Episode]) -> "Posterior":
+    def fitted(self, episodes: Iterable[Episode]) -> Posterior:
         """Returns a model of these episodes alone."""
-        from instaware.learning.posterior import Posterior
-
         instances = merged(episodes)[-FITTED_TERMS // len(self.layout.degrees) :]
         axes = min(REFIT_AXES, len(instances) // 3)
         return Posterior.fitted(instances, self.layout, axes, REFIT_ROUNDS)
 
-    def without(self, instances: Collection[str]) -> "Predictor":
+    def without(self, instances: Collection[str]) -> Predictor:
         """Returns a predictor that has no run of these instances, and never learns."""
         with self._lock:
             posterior = self.posterior()
@@ -141,11 +135,11 @@ class Predictor:
             posterior.model.forget(key)
         return self._frozen(posterior)
 
-    def frozen_initial(self) -> "Predictor":
+    def frozen_initial(self) -> Predictor:
         """Returns a predictor that has nothing from the store, and never learns."""
         return self._frozen(self.initial())
 
-    def _frozen(self, posterior: "Posterior") -> "Predictor":
+    def _frozen(self, posterior: Posterior) -> Predictor:
         frozen = Predictor(self.history, learn=False, prior=self.uses_prior)
         frozen.loaded, frozen.layout, frozen.sees_history = posterior, self.layout, False
         return frozen
@@ -188,10 +182,7 @@ class Predictor:
             self._store.close()
 
     @cached_property
-    def layout(self) -> "Layout":
-        from instaware.learning.layout import Layout
-        from instaware.learning.quality import QualityScale
-
+    def layout(self) -> Layout:
         scenario = self.history.scenario
         layout = Layout.of(scenario.engines)
         return layout.on_scale(QualityScale()) if scenario.by_quality else layout
@@ -221,9 +212,7 @@ class Predictor:
             release = __version__, file.read(), Scenario().signature()
         return cache_path(self._store.folder, release, self.uses_prior, about)
 
-    def _cached(self) -> "Posterior":
-        from instaware.learning.posterior import Posterior
-
+    def _cached(self) -> Posterior:
         try:
             cached = Posterior.load(self._cache, self.layout) if self._cache.is_file() else None
         except Exception:  # whatever is wrong with a cache, it can be rebuilt

@@ -24,7 +24,7 @@ class QualityScale:
     between: float = 1.0
 
     @classmethod
-    def fitted(cls, episodes: Iterable[Episode]) -> "QualityScale":
+    def fitted(cls, episodes: Iterable[Episode]) -> QualityScale:
         groups = [[r.quality for r in e.runs if r.quality is not None] for e in episodes]
         if not (groups := list(filter(None, groups))):
             return cls()

@@ -42,7 +42,7 @@ class Basis:
         degrees: NDArray[np.int64],
         most: int = COMPONENTS[0],
         relevance: Array | None = None,
-    ) -> "Basis":
+    ) -> Basis:
         """Fits the scaling, and up to `most` principal axes."""
         names = sorted({name for row in rows for name in row})
         table = np.arcsinh([[row.get(name, np.nan) for name in names] for row in rows])

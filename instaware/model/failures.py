@@ -22,10 +22,10 @@ class Failures:
     failed: NDArray[np.bool_]
 
     @classmethod
-    def empty(cls, levels: NDArray[np.bool_]) -> "Failures":
+    def empty(cls, levels: NDArray[np.bool_]) -> Failures:
         return cls(levels, np.zeros(0, "U32"), np.zeros((0, len(levels))), np.zeros(0, bool))
 
-    def given(self, key: str, terms: Array, failed: list[bool]) -> "Failures":
+    def given(self, key: str, terms: Array, failed: list[bool]) -> Failures:
         """Returns it with these runs in place of the instance's earlier ones."""
         others = self.keys != key[:32]
         keys = np.append(self.keys[others], np.full(len(failed), key, "U32"))

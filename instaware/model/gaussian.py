@@ -24,15 +24,15 @@ class Evidence:
     precision: Array
     shift: Array
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         return Evidence(self.precision + other.precision, self.shift + other.shift)
 
-    def times(self, weight: Any) -> "Evidence":
+    def times(self, weight: Any) -> Evidence:
         """Returns the likelihood to that power, of which a batch has one for each member."""
         weight = np.asarray(weight)[..., None]
         return Evidence(weight[..., None] * self.precision, weight * self.shift)
 
-    def through(self, spread: Array) -> "Evidence":
+    def through(self, spread: Array) -> Evidence:
         """Evidence about x + u as evidence about x, with u ~ N(0, spread) integrated out."""
         size = self.shift.shape[-1]
         # Runs rarely touch every engine's terms, and the solve is cubic in those that they do.
@@ -48,7 +48,7 @@ class Evidence:
         result.shift[..., used] = both[..., -1]
         return result
 
-    def about_offset(self, origin: Array) -> "Evidence":
+    def about_offset(self, origin: Array) -> Evidence:
         """Evidence about x as evidence about x - origin."""
         return Evidence(self.precision, self.shift - (self.precision @ origin[..., None])[..., 0])
 
@@ -83,7 +83,7 @@ class Belief:
         """Returns one possible response, with the spread shrunk by `scale`."""
         return self.mean + np.array([random.gauss(0, scale) for _ in self.mean]) @ self.root()
 
-    def given(self, evidence: Evidence) -> "Belief":
+    def given(self, evidence: Evidence) -> Belief:
         gain = evidence.about_offset(self.mean).through(self.covariance)
         return Belief(
             self.mean + gain.shift @ self.covariance,

@@ -53,7 +53,7 @@ class Memory:
         self.rows, self.columns = np.nonzero(np.triu(self.blocks[:, None] == self.blocks))
 
     @classmethod
-    def empty(cls, features: int, blocks: NDArray[np.int64]) -> "Memory":
+    def empty(cls, features: int, blocks: NDArray[np.int64]) -> Memory:
         entries = int(np.triu(blocks[:, None] == blocks).sum())
         evidence = np.zeros((0, entries), np.float32), np.zeros((0, len(blocks)), np.float32)
         arrays = np.zeros(0, "U32"), np.zeros((0, features)), *evidence
@@ -61,7 +61,7 @@ class Memory:
 
     def holding(
         self, keys: list[str], positions: Array, evidence: Evidence, weights: Array
-    ) -> "Memory":
+    ) -> Memory:
         """Returns a memory of these instances alone."""
         precisions = evidence.precision[:, self.rows, self.columns].astype(np.float32)
         arrays = np.array(keys, "U32"), positions, precisions, evidence.shift.astype(np.float32)

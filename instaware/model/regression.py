@@ -37,7 +37,7 @@ class Regression:
     def _cross(self, design: Array) -> Array:
         """`design @ covariance`, skipping each row's leading and trailing zeros: most of it."""
         used, rows = design != 0, design.astype(self.covariance.dtype, copy=False)
-        spans = map(slice, used.argmax(1), design.shape[1] - used[:, ::-1].argmax(1))
+        spans = map(slice, used.argmax(1), design.shape[1] - used[:, ::-1].argmax(1), strict=True)
         products = [row[at] @ self.covariance[at] for row, at in zip(rows, spans, strict=True)]
         return np.array(products, float)
 
@@ -49,7 +49,7 @@ class Regression:
         inputs: Array,
         term: NDArray[np.int64],
         evidence: Evidence,
-    ) -> "Regression":
+    ) -> Regression:
         """Returns the posterior from independent priors and n instances at once.
 
         Weight j adds `inputs[:, j]`, of shape (n,), to term `term[j]` of the response.

@@ -117,7 +117,7 @@ class RuntimeModel:
         spread = closest**2 * common.covariance + (1 - closest**2) * prior.covariance
         return Belief(prior.mean + closest * common.mean, spread)
 
-    def carried_over(self, blank: "RuntimeModel", source: NDArray[np.int64]) -> "RuntimeModel":
+    def carried_over(self, blank: RuntimeModel, source: NDArray[np.int64]) -> RuntimeModel:
         """Fills in `blank`, a model with other terms, and returns it. Its term `t` is term
         `source[t]` of this one, or is new if that is negative."""
         new = np.flatnonzero(source >= 0)
@@ -154,7 +154,7 @@ class RuntimeModel:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Any) -> "RuntimeModel":
+    def from_arrays(cls, arrays: Any) -> RuntimeModel:
         parts: dict[str, Any] = {
             part.name: part.type(*(arrays[f"{part.name}.{f.name}"] for f in fields(part.type)))  # type: ignore
             for part in fields(cls)

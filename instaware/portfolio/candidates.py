@@ -22,7 +22,7 @@ class Candidates:
     """Distinct settings, each with its row of terms and the number of its engine."""
 
     def __init__(
-        self, layout: Layout, settings: Iterable[Setting], after: "Candidates | None" = None
+        self, layout: Layout, settings: Iterable[Setting], after: Candidates | None = None
     ) -> None:
         self.layout = layout
         self.rows: dict[Setting, int] = dict(after.rows) if after else {}

@@ -6,16 +6,13 @@ on the easiest, loading takes most of the time.
 """
 
 from random import Random
-from typing import TYPE_CHECKING
 
 from instaware import constants as c
 from instaware.learning.predictor import Predictor
 from instaware.portfolio.planning import forecast_for
 from instaware.portfolio.session import Session
 from instaware.records import Run, Setting
-
-if TYPE_CHECKING:
-    from instaware.learning.forecast import Forecast
+lazy from instaware.learning.forecast import Forecast
 
 CHANGES = 2  # to the winner's parameters
 MOST_TRIES = 4  # on one instance
@@ -56,7 +53,7 @@ class Exploration:
                 made.append(session.run(setting, self._cap))
         return made
 
-    def _challenger(self, forecast: "Forecast") -> Setting | None:
+    def _challenger(self, forecast: Forecast) -> Setting | None:
         """Thompson's rule: the best setting under one draw from the belief, if it gains enough. It
         is a shipped setting or differs from the winner in little, so that its outcome has a cause."""
         session, layout, random = self._session, forecast.layout, self._random

@@ -1,15 +1,10 @@
 """The runs and features that come before the model is loaded."""
 
-from typing import TYPE_CHECKING
-
 from instaware import constants as c
 from instaware.features.table import GROUPS
 from instaware.learning.predictor import Predictor
 from instaware.portfolio.session import Session
 from instaware.records import Setting
-
-if TYPE_CHECKING:
-    pass
 
 
 def complete_features(session: Session) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral, Real
 from random import Random
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 from instaware.engines.cdcl.options import CONFIGURATIONS, resolved
 from instaware.engines.problem import Problem
@@ -16,10 +16,10 @@ from instaware.learning.history import History
 from instaware.learning.predictor import Predictor
 from instaware.records import Params
 from instaware.space import Space
+lazy from instaware.engines.targets.files import read_target
+lazy from instaware.engines.targets.target import Target
 
-if TYPE_CHECKING:
-    from instaware.engines.targets.target import Target
-
+type TargetGiven = Target | str | os.PathLike[str]  # an alias, or TypedDict would load Target
 FOR_CDCL = "solver_options", "conflicts", "decisions"
 FOR_SOLVING = *FOR_CDCL, "memory"
 
@@ -38,7 +38,7 @@ class Keywords(TypedDict, total=False):
     home: str | os.PathLike[str] | None
     learn: bool
     prior: bool
-    target: "Target | str | os.PathLike[str] | None"
+    target: TargetGiven | None
     cluster: str | None
     objective: str | None
     solver_options: Mapping[str, int]
@@ -71,7 +71,7 @@ class Options:
     strict: bool = False
 
     @classmethod
-    def of(cls, call: str, given: Mapping[str, Any], *unused: str) -> "Options":
+    def of(cls, call: str, given: Mapping[str, Any], *unused: str) -> Options:
         """Returns the checked options of an API call. Those that are `unused` there are refused."""
         for name in given.keys() - Keywords.__annotations__.keys():
             near = suggestion(name, Keywords.__annotations__)
@@ -83,8 +83,6 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.target is not None:
-            from instaware.engines.targets.files import read_target
-
             object.__setattr__(self, "target", read_target(self.target, self.objective))
             self.refuse("a --target", "engine", "max_steps", *FOR_CDCL)
         elif self.objective not in (None, "runtime"):
@@ -143,7 +141,7 @@ class Options:
     def predictor(self, tell: Callable[[str], None], brief: bool = False) -> Predictor:
         return Predictor(History(self.scenario, self.home, tell, brief), self.learn, self.prior)
 
-    def of_one_engine(self, otherwise: str) -> "Options":
+    def of_one_engine(self, otherwise: str) -> Options:
         """Under `auto`, fixed parameters name their engine."""
         meant = [name for name, fixed in self.engines().items() if fixed]
         if self.engine != "auto" or len(self.scenario.engines) == 1:

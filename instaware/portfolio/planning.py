@@ -2,21 +2,19 @@
 
 from dataclasses import replace
 from random import Random
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
 
 from instaware.learning.predictor import Predictor
 from instaware.portfolio.session import Session
 from instaware.records import Run, Setting
+lazy from instaware.learning.forecast import Forecast
+lazy from instaware.portfolio.candidates import candidates_for
+lazy from instaware.portfolio.scheduler import Scheduler, State
 
-if TYPE_CHECKING:
-    from instaware.learning.forecast import Forecast
-    from instaware.portfolio.scheduler import Scheduler, State
 
-
-def forecast_for(session: Session, predictor: Predictor) -> "Forecast":
+def forecast_for(session: Session, predictor: Predictor) -> Forecast:
     """Returns the instance's forecast, with any status that the store has for it."""
-    import numpy as np
-
     earlier = predictor.history.of(session.problem.key, 4) if predictor.sees_history else []
     session.repeats = max((episode.revision for episode in earlier), default=0)
     known = [x for x in (*(e.status for e in earlier), session.status) if x in ("SAT", "UNSAT")]
@@ -28,10 +26,7 @@ def forecast_for(session: Session, predictor: Predictor) -> "Forecast":
     return replace(forecast, status=known[-1] if known else forecast.status, anchors=anchors)
 
 
-def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) -> "Scheduler":
-    from instaware.portfolio.candidates import candidates_for
-    from instaware.portfolio.scheduler import Scheduler
-
+def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) -> Scheduler:
     forecast, posterior = forecast_for(session, predictor), predictor.posterior()
     return Scheduler(
         forecast.on_machine(1) if session.repeatable else forecast,
@@ -45,11 +40,9 @@ def scheduler_for(session: Session, predictor: Predictor, trials: bool = False) 
     )
 
 
-def state_of(session: Session, busy: dict[Setting, Run]) -> "State":
+def state_of(session: Session, busy: dict[Setting, Run]) -> State:
     """`busy` has each run under way as it will be if its slice fails. Planning as if it had makes
     the next slice complement it."""
-    from instaware.portfolio.scheduler import State
-
     ours = session.own_runs()
     stopped = [r for r in ours if r.cost and not (r.failed or r.finished or r.setting in busy)]
     return State(

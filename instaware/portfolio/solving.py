@@ -3,7 +3,7 @@
 import math
 import resource
 import threading
-from typing import TYPE_CHECKING
+lazy from concurrent.futures import ThreadPoolExecutor
 
 from instaware import constants as c
 from instaware.deadline import Expired
@@ -15,9 +15,9 @@ from instaware.portfolio.opening import is_huge, run_opening
 from instaware.portfolio.planning import forecast_for, scheduler_for, state_of
 from instaware.portfolio.session import Session
 from instaware.records import Run, Setting
-
-if TYPE_CHECKING:
-    from instaware.portfolio.scheduler import Scheduler, Step
+lazy from instaware.learning.forecast import Z90
+lazy from instaware.portfolio.candidates import candidates_for
+lazy from instaware.portfolio.scheduler import Scheduler, Step
 
 MODEL_ADDRESS_SPACE = 300 * 2**20
 
@@ -39,7 +39,7 @@ def solve(session: Session, predictor: Predictor) -> None:
         if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < MODEL_ADDRESS_SPACE:
             raise MemoryError  # BLAS would end the process, where it cannot have its buffers
         scheduler = scheduler_for(session, predictor, trials=predictor.learns)
-    except (InstawareError, Expired):
+    except InstawareError, Expired:
         raise
     except Exception as error:  # too little memory for numpy, say
         session.tell(f"{WARNING}solving without the model: {cause_of(error)}")
@@ -69,8 +69,6 @@ def _one_run(session: Session, predictor: Predictor) -> None:
 
 def _for_quality(session: Session, predictor: Predictor) -> None:
     """One whole run with the setting that promises most; the default, if that gives no result."""
-    from instaware.portfolio.candidates import candidates_for
-
     settings = [session.baseline()]
     if session.options.has_choice() and session.describe():
         forecast = forecast_for(session, predictor)
@@ -82,7 +80,7 @@ def _for_quality(session: Session, predictor: Predictor) -> None:
             session.advance(setting, min(session.options.scenario.cutoff or math.inf, left))
 
 
-def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> None:
+def _follow(session: Session, predictor: Predictor, scheduler: Scheduler) -> None:
     busy: dict[Setting, Run] = {}
     jobs, alone = session.options.jobs, threading.Lock()
     cores = threading.Semaphore(jobs)
@@ -91,7 +89,7 @@ def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> N
         ** scheduler.forecast.log10_seconds([scheduler.candidates.best(scheduler.forecast)])[0][0]
     )
 
-    def plan() -> "Step | None":
+    def plan() -> Step | None:
         nonlocal scheduler
         if session.alone:
             return None
@@ -131,16 +129,12 @@ def _follow(session: Session, predictor: Predictor, scheduler: "Scheduler") -> N
     session.tell(_headline(session, scheduler))
     if session.options.jobs == 1:
         return work()
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(session.options.jobs) as pool:
         for lane in [pool.submit(work) for _ in range(session.options.jobs)]:
             lane.result()
 
 
-def _headline(session: Session, scheduler: "Scheduler") -> str:
-    from instaware.learning.forecast import Z90
-
+def _headline(session: Session, scheduler: Scheduler) -> str:
     forecast, one_shot = scheduler.forecast, not any(scheduler.resumes.values())
     if one_shot and not forecast.experienced:
         return "this target has no runs yet, so it gets its defaults"

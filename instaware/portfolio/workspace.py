@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+lazy from joblib import Parallel, delayed
+
 from instaware.cnf.proof import Proof
 from instaware.cnf.sources import Source, name_of, refuse_folder
 from instaware.deadline import Deadline
@@ -19,6 +21,7 @@ from instaware.files.text import WARNING
 from instaware.portfolio.options import Options
 from instaware.portfolio.session import Session
 from instaware.records import Run
+lazy from instaware.portfolio.remote import Remote
 
 MOST_OPEN_LITERALS = 30_000_000
 FIRST_FAILURES, LATER_FAILURES = 6, 50  # in a row, that show a target to be broken
@@ -34,10 +37,11 @@ class Workspace:
         self._lock = threading.Lock()
         self._open = OrderedDict[Problem, int]()
         self.watched = {name for name, e in options.scenario.engines.items() if e.may_crash}
-        self._worked_on, self._failed_on = set[str](), Counter[str]()  # since the last run that worked
+        self._worked_on, self._failed_on = (
+            set[str](),
+            Counter[str](),
+        )  # since the last run that worked
         if options.cluster:
-            from instaware.portfolio.remote import Remote
-
             self.remote = Remote(options, Workspace)
             self.slots = options.jobs if options.jobs > 1 else self.remote.cluster.threads
 
@@ -83,8 +87,6 @@ class Workspace:
         """Calls `function` in as many threads as there are slots, taking items only as needed."""
         if self.slots == 1:  # joblib takes longer to import than many streams take to solve
             return list(map(function, items))
-        from joblib import Parallel, delayed
-
         parallel = Parallel(self.slots, backend="threading", batch_size=1, pre_dispatch=self.slots)
         return parallel(map(delayed(function), items))
 

@@ -13,6 +13,7 @@ from instaware.errors import InstawareError
 from instaware.report import insights, scores
 from instaware.report.trial import Trial
 from instaware.report.verdict import verdict
+lazy from instaware.report.page import render, save
 
 
 @dataclass
@@ -26,14 +27,10 @@ class Report:
     tables: dict[str, pd.DataFrame]  # all of them, those two included
 
     def html(self) -> str:
-        from instaware.report.page import render
-
         return render(self)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the page, each plot as SVG and PDF, each table as CSV, and the summary as JSON."""
-        from instaware.report.page import save
-
         check_folder(folder)
         save(self, Path(folder))
 

@@ -31,7 +31,7 @@ class Space:
     slope: float = 0.0  # the weight that is expected of each other term, before any data
 
     @classmethod
-    def of(cls, parameters: tuple[Parameter, ...], default: Params, **rules: Any) -> "Space":
+    def of(cls, parameters: tuple[Parameter, ...], default: Params, **rules: Any) -> Space:
         """Returns a space with the coordinates and terms that suit one that nobody has studied."""
         return cls(parameters, *encoding(parameters, default), default, **rules)
 

@@ -74,7 +74,7 @@ def read_csv(path: str | os.PathLike[str]) -> Iterator[Episode]:
 def _cell(row: dict[str, str], column: str, kind: Callable[[str], Any] = float) -> Any:
     try:
         return kind(row[column].strip())
-    except (ValueError, KeyError, RecursionError):
+    except ValueError, KeyError, RecursionError:
         raise ValueError(f"{column} cannot be {row[column][:60]!r}") from None
 
 

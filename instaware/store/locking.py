@@ -7,6 +7,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+lazy import psutil
+lazy from filelock import SoftFileLock, Timeout
+
 NETWORK = re.compile(r"nfs|cifs|smb|afs|afp|9p|ceph|lustre|gpfs|beegfs|gluster|panfs|weka|fuse")
 LIFETIME = 120  # seconds, after which another machine's lock counts as abandoned
 
@@ -23,8 +26,6 @@ def is_shared(folder: Path) -> bool:
 def _mounts() -> list[tuple[str, str]]:
     """Returns each mount point with its file system."""
     if sys.platform != "linux":
-        import psutil  # on Linux it would add a seventh to an easy solve
-
         return [(part.mountpoint, part.fstype) for part in psutil.disk_partitions(all=True)]
     rows = map(bytes.split, Path("/proc/self/mounts").read_bytes().splitlines())
     return [(os.fsdecode(row[1].replace(rb"\040", b" ")), os.fsdecode(row[2])) for row in rows]
@@ -33,8 +34,6 @@ def _mounts() -> list[tuple[str, str]]:
 @contextlib.contextmanager
 def exclusively(path: Path, wait: float) -> Iterator[None]:
     """Holds a lock file, whose creation is atomic on network disks too."""
-    from filelock import SoftFileLock, Timeout
-
     try:
         with SoftFileLock(f"{path}.lock", wait, poll_interval=0.01, lifetime=LIFETIME):
             yield

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.ensemble import RandomForestRegressor
+lazy from sklearn.gaussian_process import GaussianProcessRegressor
+lazy from sklearn.gaussian_process.kernels import Matern
 
 from instaware.constants import EXPONENTIAL_SD
 from instaware.learning.layout import LOWEST_COST, Layout
@@ -29,13 +32,13 @@ class Data:
     exact: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, terms: Array, runs: list[tuple[int, int, float, bool]]) -> "Data":
+    def of(cls, terms: Array, runs: list[tuple[int, int, float, bool]]) -> Data:
         """From each run's setting, instance, cost and whether it finished."""
         setting, instance, cost, exact = map(np.array, zip(*runs, strict=True))
         return cls(terms, setting, instance, np.log10(cost.clip(LOWEST_COST)), exact)
 
     @classmethod
-    def of_qualities(cls, terms: Array, runs: list[tuple[int, int, float | None]]) -> "Data":
+    def of_qualities(cls, terms: Array, runs: list[tuple[int, int, float | None]]) -> Data:
         """A run's value is the log of its distance from the best on its instance, which tells good
         settings apart however bad the worst are. A run with no quality is at least the worst."""
         setting, instance, quality = np.array(runs, float).T
@@ -99,8 +102,6 @@ def _by_setting(data: Data, fit: Fit) -> tuple[Array, Array]:
 
 
 def forest(data: Data, fit: Fit, seed: int) -> Surrogate:
-    from sklearn.ensemble import RandomForestRegressor
-
     means, counts = _by_setting(data, fit)
     model = RandomForestRegressor(12, max_features=0.5, min_samples_leaf=3, random_state=seed)
     model.fit(data.terms, means, sample_weight=counts)
@@ -115,9 +116,6 @@ def forest(data: Data, fit: Fit, seed: int) -> Surrogate:
 
 def gaussian_process(data: Data, fit: Fit, seed: int) -> Surrogate:
     """Its length scale is the best of a few, which is far quicker than following the gradient."""
-    from sklearn.gaussian_process import GaussianProcessRegressor
-    from sklearn.gaussian_process.kernels import Matern
-
     means, counts = _by_setting(data, fit)
     kept = np.argsort(-counts, kind="stable")[:MOST_GP_SETTINGS]
     centred, alpha = means[kept] - means.mean(), fit.noise / counts[kept]

@@ -4,12 +4,11 @@ import os
 from _thread import start_new_thread
 from array import array
 from time import process_time, sleep
+lazy from typing import Any
+
+lazy from pycryptosat import Solver
 
 from instaware.engines.cdcl.native import SATISFIABLE, UNSATISFIABLE, Cadical, Kissat, Native
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 SOLVERS = {"cadical": Cadical, "kissat": Kissat}
 COUNTERS = ("conflicts", "decisions", "propagations", "ticks", "irredundant", "fixed", "eliminated")
@@ -69,8 +68,6 @@ def _report(solver: Native, counters: int, every: float = 0) -> None:
 
 
 def solve_with_cryptominisat(result: int, counters: int, job: dict) -> None:
-    from pycryptosat import Solver
-
     solver, clauses = Solver(), job["clauses"]
     starts, terminated = _integers(0, clauses + 1), array("i")
     literals = _integers(clauses + 1, starts[-1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from importlib.util import find_spec
+lazy import ctypes
 
 from instaware.errors import InstawareError
 
@@ -70,8 +71,6 @@ def resolved(given: Mapping[str, int]) -> SolverOptions:
 
 
 def _range(engine: str, name: str) -> range | None:
-    import ctypes
-
     class Option(ctypes.Structure):  # as both solvers' records of one begin
         _fields_ = (
             ("name", ctypes.c_char_p),

@@ -6,7 +6,7 @@ import signal
 from array import array
 from collections.abc import Callable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from instaware.cnf.proof import lrat_step
 from instaware.deadline import Deadline
@@ -14,9 +14,7 @@ from instaware.engines.cdcl.options import library
 from instaware.engines.interface import Answer, EngineFailure, Search, Slice
 from instaware.engines.problem import Problem
 from instaware.records import Features, Run
-
-if TYPE_CHECKING:
-    from instaware.execution.supervisor import Child
+lazy from instaware.execution.supervisor import Child, memory_file
 
 LEASE = 0.5  # seconds that a child runs unasked, so that it soon stops when this process is stopped
 PROBE_CONFLICTS = 500
@@ -82,9 +80,7 @@ class CdclSearch(Search):
             raise EngineFailure("python-sat is not installed")
         return found
 
-    def _start(self) -> "Child":
-        from instaware.execution.supervisor import memory_file
-
+    def _start(self) -> Child:
         problem, formula, setting = self.problem, self.problem.formula, self.run.setting
         given = problem.solver_options.get(setting.engine, {})
         job = {

@@ -3,14 +3,13 @@
 import threading
 from importlib import import_module
 from time import perf_counter, thread_time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from instaware.engines.interface import Analysis, Answer, Engine, Finding, Search, Slice
 from instaware.engines.problem import Problem
 from instaware.records import Run
-
-if TYPE_CHECKING:
-    from instaware.engines.structural.program import Program
+lazy from instaware.engines.structural.program import Program
+lazy from instaware.structure.circuit import circuit_of, find_inputs
 
 OPERATION = 11e-9  # seconds for one on a block, on the reference machine
 CHUNK = 200_000  # operations between looks at the clock
@@ -24,12 +23,8 @@ def kernel(variant: str = "") -> Any:
 
 
 def _find(problem: Problem) -> Finding | None:
-    from instaware.structure.circuit import circuit_of, find_inputs
-
     if (inputs := find_inputs(problem.index)) is None:
         return None
-    from instaware.engines.structural.program import Program
-
     program = Program(circuit := circuit_of(problem.index, inputs))
     text = f"a circuit of {len(circuit.gates)} gates and {len(circuit.inputs)} inputs"
     return Finding(text, program, 1e-4 + OPERATION * program.operations)

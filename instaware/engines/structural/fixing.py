@@ -10,6 +10,7 @@ from instaware.engines.problem import Problem
 from instaware.engines.structural.stepwise import Steps, Stepwise
 from instaware.records import Features, Run, Setting
 from instaware.structure.confirm import Residual, joined
+lazy from instaware.structure.symmetry import fixings, looks_symmetric
 
 CUT = 0.25  # variables for each clause, above which 3-CNF may be long clauses that were cut
 
@@ -23,8 +24,6 @@ def _price(features: Features) -> float:
 
 
 def _find(problem: Problem) -> Finding | None:
-    from instaware.structure.symmetry import looks_symmetric
-
     formula = problem.reduction.formula
     if _may_be_cut(problem.features("basic")):
         clauses = joined(problem.clause_set)
@@ -41,8 +40,6 @@ class Fixing(Stepwise):
     _kissat: CdclSearch | None = None
 
     def search(self) -> Steps:
-        from instaware.structure.symmetry import fixings
-
         formula = self.problem.reduction.formula
         residual = Residual(set(map(frozenset, ANALYSIS.of(self.problem).content)))
         yield from fixings(residual, formula.variables)

@@ -6,6 +6,8 @@ from instaware.engines.interface import Analysis, Answer, Engine, Finding, Inapp
 from instaware.engines.problem import Problem
 from instaware.engines.structural.stepwise import Steps, Stepwise
 from instaware.records import Features
+lazy from instaware.structure import confirm
+lazy from instaware.structure.parity import find_parities
 
 LEAST_SHARE = 0.9  # of the clauses. The rest rule out a solution, but not a refutation.
 
@@ -17,8 +19,6 @@ def _price(features: Features) -> float | None:
 
 
 def _find(problem: Problem) -> Finding | None:
-    from instaware.structure.parity import find_parities
-
     constraints, covered = find_parities(problem.clause_set)
     if covered < LEAST_SHARE * len(problem.clause_set):
         return None
@@ -31,8 +31,6 @@ class Gauss(Stepwise):
     """A row is an integer: bit 0 is its right side, and bit v its variable v."""
 
     def search(self) -> Steps:
-        from instaware.structure import confirm
-
         constraints, pivots = ANALYSIS.of(self.problem).content, dict[int, tuple[int, int]]()
         for number, (variables, odd) in enumerate(constraints):
             row, parts = sum(1 << v for v in variables) | odd, 1 << number

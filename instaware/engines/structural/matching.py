@@ -3,6 +3,8 @@
 from instaware.engines.interface import Analysis, Answer, Engine, Finding, Search, Slice
 from instaware.engines.problem import Problem
 from instaware.records import Features
+lazy from instaware.structure.confirm import joined
+lazy from instaware.structure.counting import find_overcrowding
 
 SECONDS = 1e-4
 
@@ -12,9 +14,6 @@ def _price(features: Features) -> float | None:
 
 
 def _find(problem: Problem) -> Finding | None:
-    from instaware.structure.confirm import joined
-    from instaware.structure.counting import find_overcrowding
-
     if not (found := find_overcrowding(joined(problem.clause_set))):
         return None
     text = f"{len(found[0])} at-least-one clauses that share {len(found[1])} at-most-one groups"

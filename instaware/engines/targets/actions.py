@@ -12,6 +12,8 @@ from itertools import pairwise
 from time import perf_counter
 from typing import Any
 
+lazy import cloudpickle
+
 from instaware.deadline import Deadline
 from instaware.errors import InstawareError
 from instaware.execution.functions import call
@@ -128,8 +130,6 @@ class Function:
 
     @cached_property
     def _pickled(self) -> bytes:
-        import cloudpickle
-
         try:
             return cloudpickle.dumps(self.function)
         except Exception as error:

@@ -24,7 +24,7 @@ def checked(given: Any) -> Features:
             number = (
                 math.nan if value is None or str(value).strip().lower() in MISSING else float(value)
             )
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             raise ValueError(
                 f"{name} must be a number, with a decimal point, not {value!r}"
             ) from None

@@ -103,7 +103,7 @@ def _reported(fields: Any, assignment: Any = None) -> Reply:
     try:
         if runtime is not None and not 0 <= (runtime := float(runtime)) <= LONGEST_RUNTIME:
             raise ValueError
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise EngineFailure(f"it reported a runtime of {str(runtime).strip()[:40]!r}") from None
     literals = isinstance(assignment, list) and {*map(type, assignment)} <= {int}
     if assignment is not None and not literals:
@@ -115,7 +115,7 @@ def quality_of(reply: Reply) -> float:
     try:
         if abs(quality := float(reply.quality)) < LARGEST_QUALITY:
             return quality
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     given = "no quality" if reply.quality is None else f"a quality of {str(reply.quality)[:40]!r}"
     raise EngineFailure(f"it reported {given}")
@@ -150,5 +150,5 @@ def printed_assignment(text: bytes) -> list[int] | None:
 def _json(text: bytes | str) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise EngineFailure("its result cannot be read") from None

@@ -30,6 +30,7 @@ from instaware.files.text import read_text
 from instaware.records import BUILT_IN, OBJECTIVES, TARGET_ENGINE, Features, Params, Setting
 from instaware.space import Space
 from instaware.space.pcs import read_pcs
+lazy from instaware.space.configspace import from_configspace  # it takes a second to import
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ class Target(Scenario):
             for path in filter(os.path.isfile, paths)
         }
 
-    def moved(self, root: str) -> "Target":
+    def moved(self, root: str) -> Target:
         target = copy.copy(self)
         target.folder = root + self.folder
         os.makedirs(target.folder, exist_ok=True)
@@ -248,6 +249,4 @@ def _space(given: Any, folder: str) -> Space:
         return read_pcs(given, "space")
     if isinstance(given, str | os.PathLike):
         return read_pcs(read_text(path := os.path.join(folder, given)), path)
-    from instaware.space.configspace import from_configspace  # it takes a second to import
-
     return from_configspace(given)
