@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import sys
@@ -15,6 +16,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Hundreds of processes are started, and each would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Under nohup, or in a shell's background, children would inherit ignoring the signals that tests send.
 for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
     if signal.getsignal(number) == signal.SIG_IGN:

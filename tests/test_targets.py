@@ -278,6 +278,7 @@ def moody(instance, params):
 def test_a_callable_is_held_to_its_limits():
     space = cs.ConfigurationSpace({"mood": ["fine", "stuck", "fatal"], "n": (1, 9)})
     options = {"target": Target(moody, space), "defaults": True}
+    before = psutil.Process().children()
     result = instaware.solve([[1, 2]], **options)
     assert (result.assignment, result.runs[0].cost) == ([1, 2], 5)
     assert (
@@ -285,7 +286,7 @@ def test_a_callable_is_held_to_its_limits():
     )
     with pytest.raises(InstawareError, match=r"signal 6.*moody\("):
         instaware.solve([[1, 2]], params={"mood": "fatal"}, **options)
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= set(before)
     with pytest.raises(InstawareError, match="name="):
         Target(lambda instance, params: 1, space)
 
