@@ -35,6 +35,8 @@ class Exploration:
         # A target is not run again, since that could overwrite what it has written.
         if not (engine.resumes and engine.space.parameters):
             return
+        if c.RERUN * sum(run.cost for run in session.runs) < WORTH_SAVING:
+            return  # before the family is looked up, which would take as long as the search
         count, usual = predictor.family(session.problem.key, session.features)
         self._cap = c.RERUN * session.winner.cost if engine.refutes else usual
         if count > 0 and max(WORTH_SAVING, usual / MIDDLING[0]) <= self._cap <= usual * MIDDLING[1]:
