@@ -14,6 +14,8 @@ VARIANTS = {
     "scalar": ["-fno-tree-vectorize", "-fno-tree-slp-vectorize"],
     "avx2": ["-mavx2"] if X86 else [],
 }
+# These undo Python's own flags, which keep a register for profilers and define overflow.
+OPTIMISED = ["-O3", "-g0", "-fomit-frame-pointer", "-fstrict-overflow", "-fno-wrapv"]
 EVALUATE = Path("instaware/engines/structural/evaluate.py")
 
 
@@ -22,7 +24,7 @@ def kernel(module, source, flags=()):
         ".".join(module.with_suffix("").parts),
         [str(source)],
         # Without fused multiply-adds a seed gives the same run on every processor.
-        extra_compile_args=["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off", *flags],
+        extra_compile_args=[*OPTIMISED, "-ffp-contract=off", *flags],
         define_macros=[
             # A kernel's small functions must all dissolve, whatever the compiler's size limits say.
             ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
