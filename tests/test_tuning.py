@@ -161,7 +161,7 @@ def test_saps_end_to_end(tmp_path):
         save(tmp_path / "set" / f"{seed}.cnf", generators.flat(Random(seed), 200, 3, 4.8))
     (tmp_path / "set" / "bad.cnf").write_text("p cnf 1 1\nx")
     save(tmp_path / "set" / "no.cnf", unsatisfiable(4))
-    done = run("tune", tmp_path / "set", "--budget", 4, "--param", "wp=0.02")
+    done = run("tune", tmp_path / "set", "--runs", 120, "-t", 0.15, "--param", "wp=0.02")
     assert (
         "bad.cnf:2" in done.stderr
         and "unsatisfiable" in done.stderr

@@ -228,7 +228,9 @@ class Race:
         """Gives the incumbent another pair, if that is within its share of the time."""
         spent = self.spent()
         idle = self._idle > MOST_IDLE // 100
-        due = force or idle or self._extending <= INCUMBENT_SHARE * spent
+        # One dear pair can use up that share, and the best of many on a few pairs is only lucky.
+        thin = not self.counts_runs and self.length**2 < len(self.results)
+        due = force or idle or thin or self._extending <= INCUMBENT_SHARE * spent
         incumbent, pair = self.incumbent, self.length
         if due and pair < self.most_pairs and (force or (incumbent, pair) not in self._claimed):
             self.cost(incumbent, pair)
