@@ -17,6 +17,7 @@ SHORTEST_CAP = 0.001
 # A challenger may trail by this many of the standard deviations that exponential runs would have.
 MARGIN = 0.7
 INCUMBENT_SHARE = 0.1  # of the time, for its further runs
+THIN_SHARE = 0.33  # in its place, while its pairs are few for the number of settings
 OPENING_SHARE, OPENING_SAMPLES = 0.1, 4  # of the budget; and under each cap
 OPENING_RUNS = 12  # in its place where the budget is in runs, or a third of those
 ENGINES_SHARE, ENGINES_PAIRS = 0.3, 12  # of the budget, and pairs, for choosing among engines
@@ -228,9 +229,9 @@ class Race:
         """Gives the incumbent another pair, if that is within its share of the time."""
         spent = self.spent()
         idle = self._idle > MOST_IDLE // 100
-        # One dear pair can use up that share, and the best of many on a few pairs is only lucky.
+        # The best of many settings on a few pairs is only the luckiest.
         thin = not self.counts_runs and self.length**2 < len(self.results)
-        due = force or idle or thin or self._extending <= INCUMBENT_SHARE * spent
+        due = force or idle or self._extending <= (THIN_SHARE if thin else INCUMBENT_SHARE) * spent
         incumbent, pair = self.incumbent, self.length
         if due and pair < self.most_pairs and (force or (incumbent, pair) not in self._claimed):
             self.cost(incumbent, pair)
