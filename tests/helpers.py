@@ -83,10 +83,11 @@ def processes_naming(word):
 
 
 def eventually(condition, seconds=10):
+    """The condition may hold only for a moment, so it is not asked again."""
     end = time.monotonic() + seconds
-    while not condition() and time.monotonic() < end:
+    while not (held := condition()) and time.monotonic() < end:
         time.sleep(0.02)
-    return condition()
+    return held
 
 
 def run(*arguments, **settings):
