@@ -1,7 +1,6 @@
 """The one supervisor of child processes, for CDCL solvers and outside targets alike."""
 
 import contextlib
-import ctypes
 import os
 import select
 import shutil
@@ -13,6 +12,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
+lazy import ctypes
 
 from instaware.deadline import Deadline, Expired
 from instaware.execution import keeper

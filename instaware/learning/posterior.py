@@ -85,6 +85,7 @@ class Posterior:
             blank = cls.blank(layout, model.basis)
             source = np.array([labels.index(x) if x in labels else -1 for x in layout.labels])
             owners, kept = np.array(about["owners"]), source >= 0
+            # As lists, since mypy takes minutes over numpy's overloads for array indices here.
             ours: list[int] = layout.owners[kept].tolist()
             theirs: list[int] = owners[source[kept]].tolist()
             blank.model.spreads.noise[ours] = model.spreads.noise[theirs]

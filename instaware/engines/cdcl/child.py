@@ -4,6 +4,7 @@ import os
 from _thread import start_new_thread
 from array import array
 from time import process_time, sleep
+lazy from itertools import chain
 lazy from typing import Any
 
 lazy from pycryptosat import Solver
@@ -72,7 +73,7 @@ def solve_with_cryptominisat(result: int, counters: int, job: dict) -> None:
     starts, terminated = _integers(0, clauses + 1), array("i")
     literals = _integers(clauses + 1, starts[-1])
     first = job["options"]["seed"] % max(clauses, 1)  # it takes no seed, so that turns the order
-    for at in (*range(first, clauses), *range(first)):
+    for at in chain(range(first, clauses), range(first)):
         terminated += literals[starts[at] : starts[at + 1]]
         terminated.append(0)
     solver.add_clauses(terminated)
